@@ -1,0 +1,14 @@
+version: "2"
+run:
+  timeout: 20m
+  build-tags: [e2e]
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

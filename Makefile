@@ -1,0 +1,52 @@
+# One set of build flags everywhere, so that every target shares Go's build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath $(GOFLAGS)
+
+MODULE := github.com/cluster-cloud/cluster-cloud-operator
+TOOLS := $(CURDIR)/.tools/bin
+PLATFORM ?= aws
+
+.DEFAULT_GOAL := help
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: need-go ## Write bin/cluster-cloud-operator
+	go build -ldflags '-s -w $(VERSION_LDFLAGS)' -o bin/cluster-cloud-operator ./cmd/cluster-cloud-operator
+
+.PHONY: demo
+demo: tools build ## Run the whole story on a local cluster (PLATFORM=aws|openstack, KEEP=1)
+	go build -o bin/demo ./test/demo
+	@exec bin/demo -platform=$(PLATFORM) $(if $(filter-out 0,$(KEEP)),-keep)
+
+# Packages run one at a time: several start a control plane each.
+.PHONY: test
+test: tools build ## Run every test that needs no root
+	go test -p 1 -timeout 30m $(TESTFLAGS) ./...
+
+.PHONY: lint
+lint: need-go ## Run go vet and golangci-lint
+	@hack/install-tools.sh golangci-lint
+	go vet -tags e2e ./...
+	$(TOOLS)/golangci-lint run
+
+.PHONY: generate
+generate: need-go ## Rewrite the generated files
+	@hack/install-tools.sh controller-gen
+	hack/generate.sh
+
+.PHONY: verify-generated
+verify-generated: ## Fail if a generated file is out of date
+	@hack/verify-generated.sh
+
+.PHONY: tools
+tools: need-go ## Install the test programs under .tools/
+	@hack/install-tools.sh cluster ccm
+
+.PHONY: need-go
+need-go:
+	@command -v go >/dev/null || { echo "go is missing: install Go 1.26 or later from https://go.dev/dl/" >&2; exit 1; }
+
+include $(wildcard hack/make/*.mk)

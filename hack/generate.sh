@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Rewrites everything that is derived from pkg/apis.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+crds=$(mktemp -d)
+trap 'rm -rf "$crds"' EXIT
+
+.tools/bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir="$crds"
+
+# The cluster-version operator silently skips an object without these annotations.
+for crd in "$crds"/*.yaml; do
+  plural=${crd##*_}
+  awk '{ print } /^  annotations:$/ {
+    print "    capability.openshift.io/name: CloudControllerManager"
+    print "    include.release.openshift.io/self-managed-high-availability: \"true\""
+    print "    include.release.openshift.io/single-node-developer: \"true\""
+  }' "$crd" >"manifests/0000_26_cloud-controller-manager-operator_01_crd-$plural"
+done

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Installs groups of programs into .tools/bin. A group whose recipe has not changed is left alone.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools=$PWD/.tools
+mkdir -p "$tools/bin"
+
+# once NAME FINGERPRINT COMMAND...: runs the command unless it has succeeded with this fingerprint.
+once() {
+  local stamp=$tools/$1.stamp fingerprint=$2
+  shift 2
+  [[ -f $stamp && $(<"$stamp") == "$fingerprint" ]] && return
+  "$@"
+  echo "$fingerprint" >"$stamp"
+}
+
+# conda NAME "PACKAGES" "PROGRAMS"
+conda() {
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is missing: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
+    exit 1
+  fi
+  echo "==> Installing $2"
+  local packages program
+  read -ra packages <<<"$2"
+  rm -rf "${tools:?}/$1"
+  micromamba create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge "${packages[@]}"
+  for program in $3; do
+    ln -sf "../$1/bin/$program" "$tools/bin/$program"
+  done
+}
+
+# These programs only serve tests, so they are built unoptimised, which is faster.
+go_tool() {
+  echo "==> Building ${1##*/} (minutes, the first time)"
+  go -C hack/tools build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o "$tools/bin/" "$1"
+}
+
+from_conda() { once "$1" "$tools $*" conda "$@"; }
+from_go() { once "${1##*/}" "$(cksum <hack/tools/go.mod)" go_tool "$1"; }
+
+for group in "$@"; do
+  case $group in
+  cluster)
+    from_conda cluster \
+      "kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4 openshift-cli=4.20 moto=5.1 prometheus" \
+      "etcd etcdctl kube-apiserver kube-controller-manager kube-scheduler kubelet kubeadm kubectl oc moto_server prometheus"
+    ;;
+  ccm)
+    from_go k8s.io/cloud-provider-aws/cmd/aws-cloud-controller-manager
+    from_go k8s.io/cloud-provider-openstack/cmd/openstack-cloud-controller-manager
+    ;;
+  golangci-lint) from_conda lint golangci-lint=2.12 golangci-lint ;;
+  controller-gen) from_go sigs.k8s.io/controller-tools/cmd/controller-gen ;;
+  *)
+    echo "unknown group of tools: $group" >&2
+    exit 2
+    ;;
+  esac
+done

@@ -1,0 +1,43 @@
+package cluster
+
+// These names are the peer's, so that a cluster can switch operators in place.
+const (
+	// Namespace holds the operands.
+	Namespace = "openshift-cloud-controller-manager"
+	// OperatorNamespace holds the operator and its leases.
+	OperatorNamespace = "openshift-cloud-controller-manager-operator"
+	// ConfigNamespace and ManagedConfigNamespace hold the sources of the cloud config and the CAs.
+	ConfigNamespace        = "openshift-config"
+	ManagedConfigNamespace = "openshift-config-managed"
+
+	ClusterOperatorName    = "cloud-controller-manager"
+	OperatorDeployment     = "cluster-cloud-controller-manager-operator"
+	OperatorServiceAccount = "cluster-cloud-controller-manager"
+	OperatorLease          = "cluster-cloud-controller-manager-leader"
+	ConfigSyncLease        = "cluster-cloud-config-sync-leader"
+	CCMLease               = "cloud-controller-manager"
+
+	// Singleton is the name of Infrastructure, Proxy, CloudOperator and their like.
+	Singleton = "cluster"
+
+	ManagedCloudConfig = "kube-cloud-config"
+	CloudConf          = "cloud-conf"
+	CloudConfKey       = "cloud.conf"
+	CloudCAKey         = "ca-bundle.pem"
+	TrustedCA          = "ccm-trusted-ca"
+	TrustedCAKey       = "ca-bundle.crt"
+
+	// UninitializedTaint keeps pods off a Node until a CCM has initialised it.
+	UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+)
+
+const (
+	// LastGoodCloudConf is a copy of cloud-conf, from which it is repaired while its source is broken.
+	LastGoodCloudConf = "cloud-conf-last-good"
+	// SourceAnnotation on that copy names the ConfigMap that it was converted from.
+	SourceAnnotation = "clustercloud.io/source"
+	// BundleLabel marks an object as ours and names its bundle. Only such objects are pruned.
+	BundleLabel = "clustercloud.io/bundle"
+	// StandaloneAnnotation, set to "true" on Infrastructure, marks a cluster without OpenShift.
+	StandaloneAnnotation = "clustercloud.io/standalone"
+)
