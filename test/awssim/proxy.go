@@ -1,0 +1,190 @@
+package awssim
+
+import (
+	"bytes"
+	"fmt"
+	"html"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Call is one request to AWS.
+type Call struct {
+	// Service is the signing name, which is also the IAM prefix: ec2, autoscaling, sts, ssm.
+	Service string
+	Action  string
+	// AccessKeyID and Region are those of the signature.
+	AccessKeyID, Region string
+	// Params is empty for the services that speak JSON.
+	Params url.Values
+
+	method, path string
+	header       http.Header
+	body         []byte
+}
+
+// Mutating tells whether the call can change anything.
+func (c Call) Mutating() bool {
+	return !slices.ContainsFunc([]string{"Describe", "Get", "List", "AssumeRole"}, func(prefix string) bool {
+		return strings.HasPrefix(c.Action, prefix)
+	})
+}
+
+// String returns the call's name as IAM spells it.
+func (c Call) String() string { return c.Service + ":" + c.Action }
+
+// Reply is the answer to a Call. The zero Reply breaks the connection.
+type Reply struct {
+	Status int
+	Body   []byte
+}
+
+// Error returns a failure in the format of the call's service.
+func (c Call) Error(status int, code, message string) Reply {
+	format := "<ErrorResponse><Error><Code>%s</Code><Message>%s</Message></Error></ErrorResponse>"
+	switch {
+	case c.Service == "ec2":
+		format = "<Response><Errors><Error><Code>%s</Code><Message>%s</Message></Error></Errors></Response>"
+	case c.Params == nil:
+		return Reply{status, fmt.Appendf(nil, `{"__type":%q,"message":%q}`, code, message)}
+	}
+	return Reply{status, fmt.Appendf(nil, format, code, html.EscapeString(message))}
+}
+
+// Throttled returns the answer that the call's service gives to a client that is too fast.
+func (c Call) Throttled() Reply {
+	if c.Service == "ec2" {
+		return c.Error(http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded.")
+	}
+	return c.Error(http.StatusBadRequest, "Throttling", "Rate exceeded")
+}
+
+// An Interceptor stands between a client and AWS, and may be called concurrently. It refuses a call by
+// not calling serve, and loses a reply by calling serve and returning Reply{}.
+type Interceptor func(call Call, serve func() Reply) Reply
+
+// Intercept passes every call through the interceptor until remove is called.
+func (s *Sim) Intercept(interceptor Interceptor) (remove func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interceptors = append(s.interceptors, &interceptor)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.interceptors = slices.DeleteFunc(s.interceptors, func(i *Interceptor) bool { return i == &interceptor })
+	}
+}
+
+// Calls returns every call so far, in order, refused ones included.
+func (s *Sim) Calls() []Call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.calls)
+}
+
+func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	handler(s.intercept).ServeHTTP(w, r)
+}
+
+func (s *Sim) intercept(call Call) Reply {
+	s.mu.Lock()
+	s.calls = append(s.calls, call)
+	serve := func() Reply { return s.serve(call) }
+	for _, interceptor := range s.interceptors {
+		inner := serve
+		serve = func() Reply { return (*interceptor)(call, inner) }
+	}
+	s.mu.Unlock()
+	return serve()
+}
+
+var credentialScope = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]*)/([^/]+)/`)
+
+type handler func(Call) Reply
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	call := Call{Service: "sts", method: r.Method, path: r.URL.RequestURI(), header: r.Header.Clone(), body: body}
+	if scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization")); scope != nil {
+		call.AccessKeyID, call.Region, call.Service = scope[1], scope[2], scope[3]
+	}
+	if _, action, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), "."); isJSON {
+		call.Action = action
+	} else if params, err := url.ParseQuery(string(body)); err == nil && params.Has("Action") {
+		call.Action, call.Params = params.Get("Action"), params
+	}
+	reply := h(call)
+	if reply.Status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	w.WriteHeader(reply.Status)
+	_, _ = w.Write(reply.Body)
+}
+
+// serve answers a call as AWS would.
+func (s *Sim) serve(call Call) Reply {
+	s.serving.Lock()
+	defer s.serving.Unlock()
+	call.Params = maps.Clone(call.Params)
+	switch call.Service {
+	case "ec2":
+		return s.serveEC2(call)
+	case "autoscaling":
+		return s.serveAutoScaling(call)
+	case "elasticloadbalancing":
+		return s.serveLoadBalancing(call)
+	}
+	return s.forward(call)
+}
+
+// direct ignores the proxy variables of whoever runs the tests.
+var direct = &http.Client{Transport: &http.Transport{}}
+
+// forward returns moto's own answer.
+func (s *Sim) forward(call Call) Reply {
+	if call.Params != nil {
+		call.body = []byte(call.Params.Encode())
+	}
+	request, err := http.NewRequest(call.method, s.motoURL+call.path, bytes.NewReader(call.body))
+	if err != nil {
+		return Reply{}
+	}
+	request.Header = call.header.Clone()
+	request.Header.Del("Accept-Encoding")
+	request.Close = true
+	response, err := direct.Do(request)
+	if err != nil {
+		return Reply{}
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return Reply{}
+	}
+	return Reply{response.StatusCode, body}
+}
+
+// ask sends moto a question of the proxy's own, for the service and region of call. Params are key, value, ….
+func (s *Sim) ask(call Call, action string, params ...string) *element {
+	call.Params = url.Values{"Action": {action}, "Version": call.Params["Version"]}
+	for pair := range slices.Chunk(params, 2) {
+		call.Params.Set(pair[0], pair[1])
+	}
+	return parse(s.forward(call).Body)
+}
+
+// list returns the values of a parameter that is sent as prefix.1, prefix.2, ….
+func (c Call) list(prefix string) (values []string) {
+	for i := 1; c.Params.Has(fmt.Sprint(prefix, ".", i)); i++ {
+		values = append(values, c.Params.Get(fmt.Sprint(prefix, ".", i)))
+	}
+	return values
+}
