@@ -11,16 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	configv1 "github.com/openshift/api/config/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -89,11 +86,7 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 	if err := c.startAPIServer(ctx); err != nil {
 		return err
 	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), configv1.Install(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return err
-	}
-	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme, FieldValidation: "Strict"}); err != nil {
+	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: cluster.Scheme, FieldValidation: "Strict"}); err != nil {
 		return err
 	}
 	if !options.Empty {

@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"encoding/json"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+const (
+	imagesConfigMap = "cloud-controller-manager-images"
+	imagesKey       = "images.json"
+
+	// OperatorImageKey is the key of the operator's own image.
+	OperatorImageKey = "cloudControllerManagerOperator"
+)
+
+// Images is the content of images.json. A broken file fails only what needs an image.
+type Images struct {
+	file  string
+	byKey map[string]string
+	err   error
+}
+
+// Get returns the image under key. Only without an images file does it return upstream,
+// since a release must not pull from a registry that it did not name.
+func (i Images) Get(key, upstream string) (string, error) {
+	if i.err != nil {
+		return "", i.err
+	}
+	if i.file == "" {
+		if upstream == "" {
+			return "", fault.Invalid("InvalidImages", "there is no upstream image for %s: give an images file with that key", key)
+		}
+		return upstream, nil
+	}
+	image := i.byKey[strings.ToLower(key)]
+	if image == "" || strings.ContainsAny(image, " \t\r\n") {
+		return "", fault.Invalid("InvalidImages", "%s: set %s to an image reference", i.file, key)
+	}
+	return image, nil
+}
+
+// Has reports whether the images file has the key.
+func (i Images) Has(key string) bool { return i.byKey[strings.ToLower(key)] != "" }
+
+func readImages(path string) Images {
+	if path == "" {
+		return Images{}
+	}
+	source := readSourceFile(path, imagesKey, &corev1.ConfigMap{}, imagesConfigMap)
+	if problem := source.Require("InvalidImages"); problem != nil {
+		return Images{err: fault.Invalid("InvalidImages", "images file: %v", problem)}
+	}
+	var byKey map[string]string
+	if err := json.Unmarshal([]byte(source.Data[imagesKey]), &byKey); err != nil {
+		return Images{err: fault.Invalid("InvalidImages",
+			"%s must be a JSON object of image references, or a ConfigMap with one under the key images.json: %v", path, err)}
+	}
+	images := Images{file: path, byKey: map[string]string{}}
+	for key, image := range byKey {
+		images.byKey[strings.ToLower(key)] = strings.TrimSpace(image)
+	}
+	return images
+}

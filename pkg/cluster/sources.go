@@ -1,0 +1,202 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// ConfigHashAnnotation on a pod template changes with what the pod mounts, which rolls it.
+const ConfigHashAnnotation = "operator.openshift.io/config-hash"
+
+// Data is the files in a ConfigMap or Secret, by key.
+type Data map[string]string
+
+// Source is a ConfigMap, Secret or file, as it was found.
+type Source struct {
+	// Name is for messages. It is empty if nothing names such a source.
+	Name string
+	// Data is nil if the source is absent or Err is set.
+	Data Data
+	// Origin is the object's SourceAnnotation.
+	Origin string
+	Err    error
+}
+
+// Wanted is what a platform reads.
+type Wanted struct {
+	// ManagedConfig prefers the cloud config that cluster-config-operator derives.
+	ManagedConfig     bool
+	CredentialsSecret string
+	Deployment        string
+}
+
+// ReadSources fills in Sources. A lease counts if it is live at the time now.
+func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now time.Time) error {
+	f.Sources = Sources{
+		CloudConfig:   f.readCloudConfig(ctx, from, wanted.ManagedConfig),
+		Credentials:   ReadSecret(ctx, from, Namespace, wanted.CredentialsSecret),
+		ProxyCA:       readConfigMap(ctx, from, ConfigNamespace, f.Proxy.Spec.TrustedCA.Name),
+		SystemRoots:   systemRoots(),
+		LastCloudConf: readConfigMap(ctx, from, Namespace, LastGoodCloudConf),
+		LastTrustedCA: readConfigMap(ctx, from, Namespace, TrustedCA),
+	}
+	if f.LastCloudConf.Data == nil && f.LastCloudConf.Err == nil {
+		// Until we have made our copy, as when taking over from the peer.
+		f.LastCloudConf = readConfigMap(ctx, from, Namespace, CloudConf)
+		f.LastCloudConf.Origin = f.CloudConfig.Name
+	}
+
+	var deployment appsv1.Deployment
+	if _, err := getOptional(ctx, from, client.ObjectKey{Namespace: Namespace, Name: wanted.Deployment}, &deployment); err != nil {
+		return err
+	}
+	f.LastConfigHash = deployment.Spec.Template.Annotations[ConfigHashAnnotation]
+
+	var lease coordinationv1.Lease
+	if _, err := getOptional(ctx, from, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: CCMLease}, &lease); err != nil {
+		return err
+	}
+	f.OtherCCM = LiveHolder(&lease, now)
+	return nil
+}
+
+// LiveHolder returns who holds the lease at the time now, or nil.
+func LiveHolder(lease *coordinationv1.Lease, now time.Time) *Leaseholder {
+	holder := &Leaseholder{Identity: ptr.Deref(lease.Spec.HolderIdentity, "")}
+	if holder.Identity == "" || lease.Spec.RenewTime == nil {
+		return nil
+	}
+	holder.Expires = lease.Spec.RenewTime.Add(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
+	if !holder.Expires.After(now) {
+		return nil
+	}
+	return holder
+}
+
+func (f *Facts) readCloudConfig(ctx context.Context, from Getter, preferManaged bool) Source {
+	reference := f.Infrastructure.Spec.CloudConfig
+	if preferManaged {
+		if managed := readConfigMap(ctx, from, ManagedConfigNamespace, ManagedCloudConfig); managed.Data != nil || managed.Err != nil {
+			return withCloudConfKey(managed, reference.Key)
+		}
+	}
+	return withCloudConfKey(readConfigMap(ctx, from, ConfigNamespace, reference.Name), reference.Key)
+}
+
+// withCloudConfKey finds the config among the keys, and renames its key to cloud.conf.
+func withCloudConfKey(source Source, named string) Source {
+	if source.Data == nil {
+		return source
+	}
+	keys := slices.Sorted(maps.Keys(source.Data))
+	if len(keys) == 0 || slices.Equal(keys, []string{CloudCAKey}) {
+		source.Data[CloudConfKey] = ""
+		return source
+	}
+	only := ""
+	if len(keys) == 1 {
+		only = keys[0]
+	}
+	for _, key := range []string{CloudConfKey, named, only, "config"} {
+		if text, ok := source.Data[key]; ok {
+			delete(source.Data, key)
+			source.Data[CloudConfKey] = text
+			if key != CloudConfKey {
+				source.Name += ", key " + key
+			}
+			return source
+		}
+	}
+	return Source{Name: source.Name, Err: fault.Invalid("InvalidCloudConfig",
+		"%s: cannot tell which of the keys %s is the cloud config: call it cloud.conf, or name it in Infrastructure's spec.cloudConfig.key",
+		source.Name, strings.Join(keys, ", "))}
+}
+
+func readConfigMap(ctx context.Context, from Getter, namespace, name string) Source {
+	if name == "" {
+		return Source{}
+	}
+	var configMap corev1.ConfigMap
+	key := client.ObjectKey{Namespace: namespace, Name: name}
+	source := Source{Name: Describe(&configMap, key)}
+	var found bool
+	if found, source.Err = getOptional(ctx, from, key, &configMap); found {
+		source.Data, source.Origin = mergeData(configMap.Data, configMap.BinaryData), configMap.Annotations[SourceAnnotation]
+	}
+	return source
+}
+
+// ReadSecret returns a Secret as a Source.
+func ReadSecret(ctx context.Context, from Getter, namespace, name string) Source {
+	if name == "" {
+		return Source{}
+	}
+	var secret corev1.Secret
+	key := client.ObjectKey{Namespace: namespace, Name: name}
+	source := Source{Name: Describe(&secret, key)}
+	var found bool
+	if found, source.Err = getOptional(ctx, from, key, &secret); found {
+		source.Data = mergeData(secret.StringData, secret.Data)
+	}
+	return source
+}
+
+func mergeData(text map[string]string, binary map[string][]byte) Data {
+	data := Data{}
+	for key, value := range binary {
+		data[key] = string(value)
+	}
+	maps.Copy(data, text)
+	return data
+}
+
+// Require returns a fault with the given reason unless the source has all the keys.
+func (s Source) Require(reason string, keys ...string) *fault.Fault {
+	if s.Err != nil {
+		return fault.From(s.Err, reason)
+	}
+	if s.Data == nil {
+		return fault.New(reason, "%s does not exist: create it%s", s.Name, withKeys(keys))
+	}
+	for _, key := range keys {
+		if s.Data[key] == "" {
+			return fault.Invalid(reason, "%s has nothing under the key %s: add it", s.Name, key)
+		}
+	}
+	return nil
+}
+
+func withKeys(keys []string) string {
+	if len(keys) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" with the key %s", strings.Join(keys, ", "))
+}
+
+// systemRoots is empty on a machine with none; operands then still have their image's own.
+// crypto/x509 finds the roots too, but cannot hand them back as PEM.
+var systemRoots = sync.OnceValue(func() string {
+	for _, path := range []string{os.Getenv("SSL_CERT_FILE"),
+		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/cert.pem",
+	} {
+		if roots, err := os.ReadFile(path); err == nil {
+			return string(roots)
+		}
+	}
+	return ""
+})
