@@ -27,6 +27,9 @@ const (
 	TrustedCA          = "ccm-trusted-ca"
 	TrustedCAKey       = "ca-bundle.crt"
 
+	// CCMLabel is on the CCM's Deployment and pods, with the platform type as its value.
+	CCMLabel = "infrastructure.openshift.io/cloud-controller-manager"
+
 	// UninitializedTaint keeps pods off a Node until a CCM has initialised it.
 	UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 )

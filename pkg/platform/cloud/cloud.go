@@ -1,0 +1,139 @@
+// Package cloud is what each platform's package fills in: the facts about its CCM, and its config rules.
+package cloud
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// Platform describes one cloud. It holds no client, and its functions are pure.
+type Platform struct {
+	// Name is the platform's folder in bindata.
+	Name string
+	Type configv1.PlatformType
+	// Matches tells apart platforms of one Type. Nil matches all.
+	Matches func(*cluster.Facts) bool
+	// WorkloadPrefix starts the name of the Deployment and the bootstrap Pod, where that is not the Type in lower case.
+	WorkloadPrefix string
+
+	Image Image
+	// Provider is the value of --cloud-provider, and Verbosity the normal one of -v.
+	Provider  string
+	Verbosity int
+	// Args are added to the shared ones, and replace those of the same name. It may be nil.
+	Args func(*cluster.Facts) []string
+
+	// ConfigPath is where the pod has its config. The source's other keys are files beside it.
+	ConfigPath string
+	// ManagedConfig prefers the config that cluster-config-operator derives.
+	ManagedConfig bool
+	// Convert turns the user's config, which is empty if there is none, into the CCM's.
+	// Converting its own output must change nothing.
+	Convert func(source cluster.Data, facts *cluster.Facts) (Config, error)
+
+	Credentials Credentials
+}
+
+// Workload returns the name of the Deployment and the bootstrap Pod.
+func (p *Platform) Workload() string {
+	return cmp.Or(p.WorkloadPrefix, strings.ToLower(string(p.Type))) + "-cloud-controller-manager"
+}
+
+// Image is one program in its two builds.
+type Image struct {
+	// Key is its key in images.json, and Binary its path in OpenShift's image.
+	Key, Binary string
+	// Upstream is the default image, if there is one. UpstreamBinary is the path there, if it differs.
+	Upstream, UpstreamBinary string
+}
+
+// Resolve returns the image and its binary. An image counts as upstream's, or a mirror of it, by the last part of its name.
+func (i Image) Resolve(images cluster.Images) (image, binary string, err error) {
+	if image, err = images.Get(i.Key, i.Upstream); err != nil {
+		return "", "", err
+	}
+	if i.UpstreamBinary != "" && repositoryName(image) == repositoryName(i.Upstream) {
+		return image, i.UpstreamBinary, nil
+	}
+	return image, i.Binary, nil
+}
+
+func repositoryName(image string) string {
+	name, _, _ := strings.Cut(path.Base(image), "@")
+	name, _, _ = strings.Cut(name, ":")
+	return name
+}
+
+// Credentials is the Secret that the CCM needs, if any.
+type Credentials struct {
+	Secret string
+	// Keys must be in the Secret.
+	Keys []string
+	// Dir is where the pod has the Secret. It is empty if the CCM reads it from the API server.
+	Dir string
+}
+
+// Config is a converted cloud config, and what it asks of the pod.
+type Config struct {
+	Text string
+	// CAFiles are the paths at which the CCM will look for a CA.
+	CAFiles []string
+	// HasCredentials is true if the config makes the credentials Secret needless.
+	HasCredentials bool
+	// Secrets are the values that no message may repeat.
+	Secrets  []string
+	Warnings []*fault.Fault
+}
+
+// Warn adds a warning.
+func (c *Config) Warn(reason, format string, args ...any) {
+	c.Warnings = append(c.Warnings, fault.New(reason, format, args...))
+}
+
+// Invalid returns the error for a config that the CCM would die on.
+func Invalid(format string, args ...any) error {
+	return fault.Invalid("InvalidCloudConfig", format, args...)
+}
+
+// Missing returns the error for a platform that cannot do without a config.
+func Missing(platform configv1.PlatformType) error {
+	return fault.Invalid("CloudConfigMissing", "%s needs a cloud config, and it is missing or empty: "+
+		"name its ConfigMap in Infrastructure's spec.cloudConfig, or pass --cloud-config-file to render", platform)
+}
+
+var secretKey = regexp.MustCompile(`(?i)(password|secret|token|api[-_]?key|private[-_]key|access[-_]key)$`)
+
+// IsSecretKey reports whether a config key of that name holds a secret.
+func IsSecretKey(name string) bool { return secretKey.MatchString(name) }
+
+// ClusterNameArgs returns --cluster-name, which CCMs put into the names of load balancers.
+func ClusterNameArgs(facts *cluster.Facts) []string {
+	if facts.ClusterName() == "" {
+		return nil
+	}
+	return []string{"--cluster-name=" + facts.ClusterName()}
+}
+
+// A CCM exits on a gate that it does not know. These are the gates of k8s.io/controller-manager.
+var controllerManagerGates = []string{
+	"CloudControllerManagerWatchBasedRoutesReconciliation",
+	"CloudControllerManagerWebhook",
+	"ControllerManagerReleaseLeaderElectionLockOnExit",
+}
+
+// FeatureGateArgs returns --feature-gates with the cluster's enabled gates that a CCM knows.
+func FeatureGateArgs(facts *cluster.Facts) []string {
+	gates := slices.DeleteFunc(slices.Clone(controllerManagerGates), func(gate string) bool { return !facts.GateEnabled(gate) })
+	if len(gates) == 0 {
+		return nil
+	}
+	return []string{"--feature-gates=" + strings.Join(gates, "=true,") + "=true"}
+}

@@ -1,0 +1,111 @@
+package render
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// Where bootkube.sh puts things on the bootstrap node.
+const (
+	hostSecretsDir = "/etc/kubernetes/bootstrap-secrets"
+	hostConfigsDir = "/etc/kubernetes/bootstrap-configs"
+)
+
+// Bootstrap is the static Pod that initialises the first Nodes.
+type Bootstrap struct {
+	Pod *corev1.Pod
+	// Files are what it expects in /etc/kubernetes/bootstrap-configs.
+	Files    cluster.Data
+	Warnings []*fault.Fault
+}
+
+// Bootstrap renders the static Pod of a plan that has a Platform. There is no last good anything
+// to fall back on, so each problem is an error, except missing credentials, which may be copied in later.
+func (p *Plan) Bootstrap() (*Bootstrap, error) {
+	var problems []error
+	for _, problem := range p.Problems {
+		if problem.Reason != ReasonCredentialsMissing {
+			problems = append(problems, problem)
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+
+	values, err := p.values([]string{
+		"--use-service-account-credentials=false",
+		"--controllers=cloud-node",
+		"--kubeconfig=/etc/kubernetes/secrets/kubeconfig",
+		"--leader-elect=false",
+	})
+	if err != nil {
+		return nil, err
+	}
+	values.Bootstrap = true
+	values.mount("secrets", "/etc/kubernetes/secrets", *hostDir(hostSecretsDir))
+	var trust *corev1.VolumeSource
+	if p.bootstrapNeedsTrust() {
+		trust = hostDir(hostConfigsDir)
+	}
+	p.mountInputs(values, hostDir(hostConfigsDir), hostDir(hostConfigsDir), trust)
+
+	objects, err := objectsFrom(values, "ccm/bootstrap-pod.yaml")
+	if err != nil {
+		return nil, err
+	}
+	bootstrap := &Bootstrap{Pod: objects[0].(*corev1.Pod), Warnings: p.bootstrapWarnings()}
+	if err := patchPod(&bootstrap.Pod.Spec, values); err != nil {
+		return nil, err
+	}
+	addProxy(&bootstrap.Pod.Spec, p.facts)
+	bootstrap.Files, err = p.bootstrapFiles()
+	return bootstrap, err
+}
+
+func hostDir(dir string) *corev1.VolumeSource {
+	return &corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir}}
+}
+
+// Without a private CA, the image's own roots will do.
+func (p *Plan) bootstrapNeedsTrust() bool { return p.hasPrivateCA || len(p.config.CAFiles) > 0 }
+
+func (p *Plan) bootstrapFiles() (cluster.Data, error) {
+	files := maps.Clone(p.files)
+	files[p.configFile()] = p.files[cluster.CloudConfKey]
+	others := cluster.Data{}
+	if p.needsCredentials() {
+		maps.Copy(others, p.facts.Credentials.Data)
+	}
+	if p.bootstrapNeedsTrust() {
+		others[trustFile] = p.trust
+	}
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		if content, taken := files[name]; taken && content != others[name] {
+			return nil, fault.Invalid("InvalidCloudConfig", "%s has the key %s, but the bootstrap Pod needs that file name for its credentials or CAs: rename the key",
+				p.facts.CloudConfig.Name, name)
+		}
+		files[name] = others[name]
+	}
+	return files, nil
+}
+
+func (p *Plan) bootstrapWarnings() []*fault.Fault {
+	warnings := slices.Clone(p.Warnings)
+	if credentials := p.Platform.Credentials; p.needsCredentials() {
+		if problem := p.facts.Credentials.Require(ReasonCredentialsMissing, credentials.Keys...); problem != nil {
+			warnings = append(warnings, fault.New(ReasonCredentialsMissing,
+				"the bootstrap Pod will lack %v of Secret %s and cannot log in to the cloud: pass --credentials-file", credentials.Keys, credentials.Secret))
+		}
+	}
+	if caFiles := p.caMounts(); len(caFiles) > 0 && !p.hasPrivateCA {
+		warnings = append(warnings, fault.New("CABundleMissing",
+			"the CCM reads a CA from %s, but none was given, so the bootstrap Pod has only the system's roots there: pass --ca-file", caFiles[0]))
+	}
+	return warnings
+}

@@ -1,0 +1,123 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"unicode/utf8"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+)
+
+// maxConfigSize is what a ConfigMap can hold.
+const maxConfigSize = corev1.MaxSecretSize
+
+// addConfig converts the cloud config, or keeps the last good one.
+func (p *Plan) addConfig() {
+	origin := ""
+	if p.facts.CloudConfig.Data != nil {
+		origin = p.facts.CloudConfig.Name
+	}
+	if err := p.convertSource(); err != nil {
+		p.fail(err)
+		last := p.facts.LastCloudConf
+		if last.Data == nil {
+			return
+		}
+		// It is converted only to learn what it asks of the pod. One that the peer wrote may not pass, and stays all the same.
+		p.config, _ = p.Platform.Convert(last.Data, p.facts)
+		p.files, origin = last.Data, last.Origin
+	}
+	p.Secrets = append(p.Secrets, p.config.Secrets...)
+
+	lastGood := configMap(cluster.LastGoodCloudConf, p.files)
+	lastGood.Annotations = map[string]string{cluster.SourceAnnotation: origin}
+	p.Bundles = append(p.Bundles, NewBundle(ConfigBundle, lastGood, configMap(cluster.CloudConf, p.files)))
+}
+
+func (p *Plan) convertSource() error {
+	source, last := p.facts.CloudConfig, p.facts.LastCloudConf
+	if source.Err != nil {
+		return source.Err
+	}
+	missing := source.Name != "" && source.Data == nil
+	gone := fault.New("CloudConfigMissing", "%s, which Infrastructure's spec.cloudConfig names, does not exist: create it, or clear that field", source.Name)
+	// A source that was there may be back in a moment, and a default in its place would reconfigure the CCM.
+	if missing && (last.Origin != "" && last.Data != nil || last.Err != nil) {
+		return gone
+	}
+	files, config, err := p.convert(source.Data)
+	if err != nil && missing {
+		return gone
+	}
+	name := cmp.Or(source.Name, "cloud config")
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if missing {
+		p.warn("DefaultCloudConfig", "%s is absent, so the default cloud config is used", source.Name)
+	}
+	for _, warning := range config.Warnings {
+		p.warn(warning.Reason, "%s: %s", name, warning.Message)
+	}
+	p.files, p.config = files, config
+	return nil
+}
+
+func (p *Plan) convert(source cluster.Data) (files cluster.Data, config cloud.Config, err error) {
+	files = cluster.Data{}
+	maps.Copy(files, source)
+	if err := checkSize(files, "it is"); err != nil {
+		return nil, config, err
+	}
+	if files[cluster.CloudConfKey], err = cluster.Text(files[cluster.CloudConfKey]); err != nil {
+		return nil, config, cloud.Invalid("save it as UTF-8: %v", err)
+	}
+	if config, err = p.Platform.Convert(files, p.facts); err != nil {
+		return nil, config, err
+	}
+	files[cluster.CloudConfKey] = config.Text
+	for _, caFile := range config.CAFiles {
+		if _, err := p.needsCAMount(caFile, files); err != nil {
+			return nil, config, err
+		}
+	}
+	return files, config, checkSize(files, "once converted it is")
+}
+
+func checkSize(files cluster.Data, subject string) error {
+	size := 0
+	for _, content := range files {
+		size += len(content)
+	}
+	if size > maxConfigSize {
+		return cloud.Invalid("%s %d bytes, over the 1 MiB that a ConfigMap holds: remove what the CCM does not need", subject, size)
+	}
+	return nil
+}
+
+// configFile is the name of the config in the pod.
+func (p *Plan) configFile() string { return path.Base(p.Platform.ConfigPath) }
+
+func configMap(name string, files cluster.Data) *corev1.ConfigMap {
+	object := &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name},
+		Data:       map[string]string{},
+		BinaryData: map[string][]byte{},
+	}
+	for key, content := range files {
+		if utf8.ValidString(content) {
+			object.Data[key] = content
+		} else {
+			object.BinaryData[key] = []byte(content)
+		}
+	}
+	return object
+}

@@ -1,0 +1,50 @@
+package render
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+)
+
+// ReasonCredentialsMissing is the reason of the problem that a missing Secret or key causes.
+const ReasonCredentialsMissing = "CredentialsMissing"
+
+func (p *Plan) needsCredentials() bool {
+	return p.Platform.Credentials.Secret != "" && !p.config.HasCredentials
+}
+
+func (p *Plan) checkCredentials() {
+	for key, content := range p.facts.Credentials.Data {
+		p.Secrets = append(p.Secrets, secretsIn(key, content)...)
+	}
+	for _, proxy := range []string{p.facts.Proxy.Status.HTTPProxy, p.facts.Proxy.Status.HTTPSProxy} {
+		if address, err := url.Parse(proxy); err == nil {
+			password, _ := address.User.Password()
+			p.Secrets = append(p.Secrets, password, address.User.String())
+		}
+	}
+	if !p.needsCredentials() {
+		return
+	}
+	if problem := p.facts.Credentials.Require(ReasonCredentialsMissing, p.Platform.Credentials.Keys...); problem != nil {
+		p.fail(problem)
+	}
+}
+
+// secretField matches in YAML, JSON and INI alike, even where the file does not parse.
+var secretField = regexp.MustCompile(`(?i)(?:password|secret|token|key)"?[ \t]*[:=][ \t]*("(?:[^"\\]|\\.)*"|[^\s{\[].*)`)
+
+// secretsIn returns the secrets in one key of a Secret, which is a value or a whole file.
+func secretsIn(key, content string) []string {
+	if cloud.IsSecretKey(key) {
+		return []string{content}
+	}
+	var secrets []string
+	for _, match := range secretField.FindAllStringSubmatch(content, -1) {
+		uncommented, _, _ := strings.Cut(match[1], " #")
+		secrets = append(secrets, strings.Trim(match[1], "\"' \r"), strings.Trim(uncommented, "\"' \r"))
+	}
+	return secrets
+}

@@ -1,0 +1,78 @@
+// Package render turns facts into objects. It is pure: the same facts give the same objects.
+package render
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+)
+
+// The names of the bundles, which are the values of cluster.BundleLabel.
+const (
+	ConfigBundle = "cloud-config"
+	TrustBundle  = "trusted-ca"
+	CCMBundle    = "cloud-controller-manager"
+)
+
+// Bundle is objects that are applied, and fail, together. An empty one prunes all that it had.
+type Bundle struct {
+	Name    string
+	Objects []client.Object
+}
+
+// NewBundle labels the objects as the bundle's.
+func NewBundle(name string, objects ...client.Object) Bundle {
+	for _, object := range objects {
+		labels := object.GetLabels()
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		labels[cluster.BundleLabel] = name
+		object.SetLabels(labels)
+	}
+	return Bundle{Name: name, Objects: objects}
+}
+
+// Plan is what the cluster should have, and what stands in the way.
+type Plan struct {
+	// Platform is nil where no CCM is deployed, and WhyNone then says why.
+	Platform *cloud.Platform
+	WhyNone  string
+	// Bundles leaves out those that could not be rendered, whose objects must stay as they are.
+	Bundles []Bundle
+	// Problems are in the order of cause and effect.
+	Problems, Warnings []*fault.Fault
+	// Secrets are the values to take out of any operand's message that we repeat.
+	Secrets fault.Secrets
+
+	facts *cluster.Facts
+	// files is the content of cloud-conf, or nil if there is no usable config.
+	files  cluster.Data
+	config cloud.Config
+	// trust is the content of ccm-trusted-ca, and hasPrivateCA whether it adds to the system's roots.
+	trust        string
+	hasPrivateCA bool
+}
+
+// SteadyState returns what the operator applies.
+func SteadyState(facts *cluster.Facts) *Plan {
+	plan := &Plan{facts: facts}
+	if plan.Platform, plan.WhyNone = platform.For(facts); plan.Platform == nil {
+		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: ConfigBundle}, {Name: TrustBundle}}
+		return plan
+	}
+	plan.addConfig()
+	plan.addTrust()
+	plan.checkCredentials()
+	plan.addCCM()
+	return plan
+}
+
+func (p *Plan) fail(err error) { p.Problems = append(p.Problems, fault.From(err, "RenderFailed")) }
+
+func (p *Plan) warn(reason, format string, args ...any) {
+	p.Warnings = append(p.Warnings, fault.New(reason, format, args...))
+}

@@ -1,0 +1,178 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"sigs.k8s.io/yaml"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+)
+
+// podPatch is the file in a cloud's folder that is merged into the spec of both CCM pods.
+const podPatch = "pod.patch"
+
+// ccmValues is what the templates in ccm/ and in a cloud's folder get.
+type ccmValues struct {
+	Facts     *cluster.Facts
+	Platform  *cloud.Platform
+	Bootstrap bool
+
+	Name, ServiceName string
+	Image, Binary     string
+	Args              []string
+	Env               []corev1.EnvVar
+	Mounts            []corev1.VolumeMount
+	Volumes           []corev1.Volume
+	ConfigHash        string
+}
+
+// values returns what the two pods share. Each list of args replaces the flags of the same name before it.
+func (p *Plan) values(args ...[]string) (*ccmValues, error) {
+	image, binary, err := p.Platform.Image.Resolve(p.facts.Images)
+	if err != nil {
+		return nil, err
+	}
+	shared := []string{
+		"--cloud-provider=" + p.Platform.Provider,
+		"--cloud-config=" + p.Platform.ConfigPath,
+		"--configure-cloud-routes=false",
+		"--secure-port=0",
+		fmt.Sprintf("-v=%d", p.facts.Settings.LogLevel.Verbosity(p.Platform.Verbosity)),
+	}
+	if p.Platform.Args != nil {
+		shared = mergeArgs(shared, p.Platform.Args(p.facts))
+	}
+	for _, more := range args {
+		shared = mergeArgs(shared, more)
+	}
+	for i := range shared {
+		shared[i] = literal(shared[i])
+	}
+	return &ccmValues{
+		Facts: p.facts, Platform: p.Platform, Image: image, Binary: binary, Args: shared,
+		Name:        p.Platform.Workload(),
+		ServiceName: strings.ToLower(string(p.Platform.Type)) + "-cloud-controller-manager",
+	}, nil
+}
+
+func mergeArgs(args, replacements []string) []string {
+	flag := func(arg string) string {
+		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		return strings.ReplaceAll(name, "_", "-")
+	}
+	kept := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		return slices.ContainsFunc(replacements, func(replacement string) bool { return flag(replacement) == flag(arg) })
+	})
+	return append(kept, replacements...)
+}
+
+// literal keeps the kubelet from expanding $(NAME), or shortening $$, in an argument or variable.
+var literal = strings.NewReplacer("$$", "$$$$", "$(", "$$(").Replace
+
+// variables returns the pairs of names and values whose value is not empty.
+func variables(pairs ...[2]string) []corev1.EnvVar {
+	var env []corev1.EnvVar
+	for _, pair := range pairs {
+		if pair[1] != "" {
+			env = append(env, corev1.EnvVar{Name: pair[0], Value: literal(pair[1])})
+		}
+	}
+	return env
+}
+
+func proxyEnv(facts *cluster.Facts) []corev1.EnvVar {
+	proxy := facts.Proxy.Status
+	return variables([2]string{"HTTP_PROXY", proxy.HTTPProxy}, [2]string{"HTTPS_PROXY", proxy.HTTPSProxy}, [2]string{"NO_PROXY", proxy.NoProxy})
+}
+
+// trustEnv is needed by images not built on RHEL, where Go finds another bundle first.
+func trustEnv() []corev1.EnvVar {
+	return variables([2]string{"SSL_CERT_FILE", path.Join(trustDir, trustFile)})
+}
+
+// apiServerEnv lets a pod reach the API server before there is a Service network.
+func apiServerEnv(facts *cluster.Facts) []corev1.EnvVar {
+	host, port := facts.APIServer()
+	return variables([2]string{"KUBERNETES_SERVICE_HOST", host}, [2]string{"KUBERNETES_SERVICE_PORT", port})
+}
+
+func (v *ccmValues) mount(name, dir string, source corev1.VolumeSource) {
+	v.Volumes = append(v.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	v.Mounts = append(v.Mounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: true})
+}
+
+// mountInputs puts the config, the credentials and the CAs at the same paths in both pods, so one config serves both.
+// A nil source is left out.
+func (p *Plan) mountInputs(v *ccmValues, config, credentials, trust *corev1.VolumeSource) {
+	v.mount("cloud-config", path.Dir(p.Platform.ConfigPath), *config)
+	if p.needsCredentials() && p.Platform.Credentials.Dir != "" {
+		v.mount("credentials", p.Platform.Credentials.Dir, *credentials)
+	}
+	if trust != nil {
+		v.mount("trusted-ca", trustDir, *trust)
+		v.Env = append(v.Env, trustEnv()...)
+		for _, caFile := range p.caMounts() {
+			v.Mounts = append(v.Mounts, corev1.VolumeMount{Name: "trusted-ca", MountPath: caFile, SubPath: trustFile, ReadOnly: true})
+		}
+	}
+}
+
+func (p *Plan) configVolume() *corev1.VolumeSource {
+	volume := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: cluster.CloudConf}}
+	if p.configFile() != cluster.CloudConfKey {
+		for _, key := range slices.Sorted(maps.Keys(p.files)) {
+			if key != cluster.CloudConfKey && key != p.configFile() {
+				volume.Items = append(volume.Items, corev1.KeyToPath{Key: key, Path: key})
+			}
+		}
+		volume.Items = append(volume.Items, corev1.KeyToPath{Key: cluster.CloudConfKey, Path: p.configFile()})
+	}
+	return &corev1.VolumeSource{ConfigMap: volume}
+}
+
+func trustVolume() *corev1.VolumeSource {
+	return &corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+		LocalObjectReference: corev1.LocalObjectReference{Name: cluster.TrustedCA},
+		Items:                []corev1.KeyToPath{{Key: cluster.TrustedCAKey, Path: trustFile}},
+	}}
+}
+
+// patchPod merges the cloud's pod.patch, if it has one, into spec.
+func patchPod(spec *corev1.PodSpec, values *ccmValues) error {
+	patch, err := execute(path.Join(values.Platform.Name, podPatch), values)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	patch, patchErr := yaml.YAMLToJSONStrict(patch)
+	original, specErr := json.Marshal(spec)
+	if err := errors.Join(patchErr, specErr); err != nil {
+		return err
+	}
+	merged, err := strategicpatch.StrategicMergePatch(original, patch, spec)
+	if err != nil {
+		return err
+	}
+	*spec = corev1.PodSpec{}
+	return yaml.UnmarshalStrict(merged, spec)
+}
+
+// addProxy gives the proxy settings to every container, init containers too.
+func addProxy(spec *corev1.PodSpec, facts *cluster.Facts) {
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			containers[i].Env = append(containers[i].Env, proxyEnv(facts)...)
+		}
+	}
+}
