@@ -39,7 +39,7 @@ rules:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles, clusterrolebindings]
   verbs: [get, list, watch, create, update, delete]
-- apiGroups: [""]
+- apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
 # To authorise those who scrape the metrics.

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+)
+
+// inputFlags name the files that stand in for a cluster.
+type inputFlags struct {
+	infrastructure, cloudConfig, images, credentials, ca string
+	others                                               []string
+}
+
+func (f *inputFlags) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&f.infrastructure, "cluster-infrastructure-file", "", "`file` with the Infrastructure object")
+	flags.StringVar(&f.cloudConfig, "cloud-config-file", "", "`file` with the cloud config, bare or in its ConfigMap")
+	flags.StringVar(&f.images, "images-file", "", "`file` with images.json, bare or in its ConfigMap (default: the upstream images)")
+	flags.StringVar(&f.credentials, "credentials-file", "", "`file` with the CCM's credentials, such as clouds.yaml, bare or in their Secret")
+	flags.StringVar(&f.ca, "ca-file", "", "`file` with private CAs in PEM, bare or in their ConfigMap")
+	flags.StringArrayVarP(&f.others, "filename", "f", nil, "`file` with more objects, such as Proxy, Network, FeatureGate or CloudOperator; may be repeated")
+}
+
+// read returns the facts as `start` would find them on a cluster that had these objects.
+func (f *inputFlags) read(ctx context.Context) (*cluster.Facts, error) {
+	files, err := cluster.ReadFiles(f.infrastructure, f.others...)
+	if err != nil {
+		return nil, err
+	}
+	facts, err := platform.ReadFacts(ctx, files, cluster.Release{Version: os.Getenv("RELEASE_VERSION"), ImagesFile: f.images}, time.Now())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.infrastructure, err)
+	}
+	p, _ := platform.For(facts)
+	if p == nil {
+		return facts, nil
+	}
+	if f.cloudConfig != "" {
+		facts.CloudConfig = cluster.ReadCloudConfigFile(f.cloudConfig, facts.Infrastructure.Spec.CloudConfig)
+	} else if facts.CloudConfig.Data == nil && facts.CloudConfig.Name != "" {
+		facts.CloudConfig.Name += " (pass it with --cloud-config-file)"
+	}
+	if f.ca != "" {
+		if facts.ExtraCA = cluster.ReadCAFile(f.ca); facts.ProxyCA.Data == nil && facts.ProxyCA.Err == nil {
+			facts.ProxyCA = cluster.Source{} // The file stands in for the ConfigMap that Proxy names.
+		}
+	}
+	if f.credentials != "" {
+		if p.Credentials.Secret == "" {
+			return nil, fmt.Errorf("the CCM of %s reads no credentials file: leave out --credentials-file", p.Type)
+		}
+		bareKey := "credentials"
+		if len(p.Credentials.Keys) > 0 {
+			bareKey = p.Credentials.Keys[0]
+		}
+		facts.Credentials = cluster.ReadCredentialsFile(f.credentials, p.Credentials.Secret, bareKey)
+	}
+	return facts, nil
+}

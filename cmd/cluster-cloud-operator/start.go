@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"regexp"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/operator"
+)
+
+type startFlags struct {
+	operator.Options
+	kubeconfig, apiServerEnvFile, namespace string
+	leaderElect                             bool
+	tls                                     cluster.TLS
+}
+
+func newStartCommand() *cobra.Command {
+	var f startFlags
+	cmd := &cobra.Command{
+		Use:   "start",
+		Short: "Run the operator",
+		Long:  "Run the operator. It publishes $RELEASE_VERSION as its version once its operands run.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: $KUBECONFIG, else the pod's ServiceAccount)")
+	flags.StringVar(&f.apiServerEnvFile, "apiserver-url-file", "/etc/kubernetes/apiserver-url.env", "`file` with the API server's address, used if it exists")
+	flags.StringVar(&f.Release.ImagesFile, "images-json", "", "images.json `file` (default: the upstream images)")
+	flags.StringVar(&f.MetricsAddress, "metrics-bind-address", ":9258", "`address` of the metrics, over TLS; 0 turns them off")
+	flags.StringVar(&f.CertDir, "metrics-cert-dir", "/tmp/k8s-metrics-server/serving-certs", "`folder` with tls.crt and tls.key; until they exist, a self-signed certificate is used")
+	flags.StringVar(&f.HealthAddress, "health-addr", ":9440", "`address` of /healthz and /readyz; 0 turns them off")
+	flags.StringVar(&f.tls.MinVersion, "tls-min-version", "", "oldest TLS `version`, such as VersionTLS12; replaces the cluster's profile")
+	flags.StringSliceVar(&f.tls.CipherSuites, "tls-cipher-suites", nil, "cipher `suites` by their IANA names; replace the cluster's profile")
+	flags.IntVarP(&f.Verbosity, "v", "v", 0, "log verbosity, up to 6")
+
+	election := &f.LeaderElection
+	flags.BoolVar(&f.leaderElect, "leader-elect", true, "act only while holding the lease")
+	flags.DurationVar(&election.LeaseDuration.Duration, "leader-elect-lease-duration", 0, "how long a lease lasts (default 137s)")
+	flags.DurationVar(&election.RenewDeadline.Duration, "leader-elect-renew-deadline", 0, "how long the leader tries to renew (default 107s)")
+	flags.DurationVar(&election.RetryPeriod.Duration, "leader-elect-retry-period", 0, "time between tries (default 26s)")
+	flags.StringVar(&election.Name, "leader-elect-resource-name", cluster.OperatorLease, "`name` of the lease")
+	flags.StringVar(&election.Namespace, "leader-elect-resource-namespace", cluster.OperatorNamespace, "`namespace` of the lease")
+
+	// The peer's command line must still parse.
+	flags.StringVar(&f.namespace, "namespace", cluster.Namespace, "")
+	flags.String("leader-elect-resource-lock", "leases", "")
+	flags.Int("webhook-port", 0, "")
+	for _, name := range []string{"namespace", "leader-elect-resource-lock", "webhook-port"} {
+		flags.Lookup(name).Hidden = true
+	}
+	return cmd
+}
+
+func (f *startFlags) run(cmd *cobra.Command) (err error) {
+	if f.namespace != cluster.Namespace {
+		return fmt.Errorf("--namespace must be %s, where the shipped RBAC applies", cluster.Namespace)
+	}
+	if f.tls.MinVersion != "" || len(f.tls.CipherSuites) > 0 {
+		if f.tls, err = cluster.NewTLS(f.tls.MinVersion, f.tls.CipherSuites); err != nil {
+			return fmt.Errorf("--tls-min-version or --tls-cipher-suites: %w", err)
+		}
+		f.Release.TLS = &f.tls
+	}
+	f.Release.Version = cmp.Or(os.Getenv("RELEASE_VERSION"), buildVersion())
+	f.LeaderElection.Disable = !f.leaderElect
+	f.Clock = clock.RealClock{}
+
+	f.LogLevel = new(slog.LevelVar)
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: f.LogLevel}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+
+	if f.Config, err = f.restConfig(); err != nil {
+		return err
+	}
+	logger.Info("Starting", "version", f.Release.Version, "apiServer", f.Config.Host)
+	return operator.Run(log.IntoContext(cmd.Context(), logger), f.Options)
+}
+
+func (f *startFlags) restConfig() (*rest.Config, error) {
+	if err := exportAPIServerAddress(f.apiServerEnvFile); err != nil {
+		return nil, err
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no cluster to connect to: pass --kubeconfig, set KUBECONFIG, or run in a pod")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.QPS = -1 // The API server's priority and fairness does the limiting.
+	return config, nil
+}
+
+var apiServerVariable = regexp.MustCompile(`(?m)^(?:export +)?(KUBERNETES_SERVICE_(?:HOST|PORT))=["']?([^"'\s]+)`)
+
+// exportAPIServerAddress does what sourcing the file would, as the kubelet's address needs a Service network.
+func exportAPIServerAddress(path string) error {
+	text, err := cluster.ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, match := range apiServerVariable.FindAllStringSubmatch(text, -1) {
+		err = errors.Join(err, os.Setenv(match[1], match[2]))
+	}
+	return err
+}

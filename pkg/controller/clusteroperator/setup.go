@@ -1,0 +1,77 @@
+package clusteroperator
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
+)
+
+const uninitializedIndex = "uninitialized"
+
+// Every event leads to the same pass.
+var request = reconcile.Request{NamespacedName: client.ObjectKey{Name: cluster.ClusterOperatorName}}
+
+// SetupWithManager adds the controller and its watches.
+func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
+	r.client, r.live = mgr.GetClient(), mgr.GetAPIReader()
+	r.recorder = mgr.GetEventRecorder("cluster-cloud-operator")
+	r.applier = apply.New(r.client, r.live, r.recorder)
+
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.Node{}, uninitializedIndex, func(node client.Object) []string {
+		if stateOf(node).uninitialized {
+			return []string{"true"}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+
+	enqueue := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		return []reconcile.Request{request}
+	})
+	b := builder.ControllerManagedBy(mgr).Named("clusteroperator").
+		WithOptions(controller.Options{
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 20*time.Second),
+			ReconciliationTimeout: time.Minute,
+		}).
+		WatchesRawSource(r.Inputs.Source(request)).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			r.enqueue = func() { queue.Add(request) }
+			return nil
+		})).
+		Watches(&corev1.Pod{}, enqueue).
+		Watches(&corev1.Node{}, enqueue, builder.WithPredicates(nodeChanged))
+	for _, kind := range apply.Kinds() {
+		b = b.Watches(kind.Object, enqueue)
+	}
+	return b.Complete(r)
+}
+
+// nodeState is all that the status needs of a Node, so a heartbeat causes no pass.
+type nodeState struct{ uninitialized, ready, cordoned bool }
+
+func stateOf(object client.Object) nodeState {
+	node := object.(*corev1.Node)
+	_, uninitialized := status.Uninitialized(node)
+	return nodeState{uninitialized, status.NodeReady(node), node.Spec.Unschedulable}
+}
+
+var nodeChanged = predicate.Funcs{
+	CreateFunc: func(e event.CreateEvent) bool { return stateOf(e.Object).uninitialized },
+	UpdateFunc: func(e event.UpdateEvent) bool { return stateOf(e.ObjectOld) != stateOf(e.ObjectNew) },
+}

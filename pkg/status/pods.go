@@ -1,0 +1,81 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+const reasonUnschedulable = "PodUnschedulable"
+
+// podProblems says why pods do not run. A container that has crashed counts as mended once it has run for settled.
+// Messages hold no counter or time, so that the status is not rewritten at each restart.
+func podProblems(around Surroundings, settled time.Duration) []*fault.Fault {
+	var problems []*fault.Fault
+	for _, pod := range slices.SortedFunc(slices.Values(around.Pods), func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) {
+		if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+			continue
+		}
+		if reason, cause := podCause(&pod, around, settled); reason != "" {
+			problems = append(problems, fault.New(reason, "Pod %s/%s %s", pod.Namespace, pod.Name, around.Secrets.Redact(cause)))
+		}
+	}
+	return problems
+}
+
+func podCause(pod *corev1.Pod, around Surroundings, settled time.Duration) (reason, cause string) {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return reasonUnschedulable, "cannot be scheduled: " + condition.Message
+		}
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		state := container.State
+		waiting := cmp.Or(state.Waiting, &corev1.ContainerStateWaiting{})
+		ended := cmp.Or(state.Terminated, container.LastTerminationState.Terminated)
+		switch {
+		case strings.Contains(waiting.Reason, "Image"):
+			return "ImagePullFailed", fmt.Sprintf("cannot pull the image %s (%s): %s", container.Image, waiting.Reason, waiting.Message)
+		case strings.HasSuffix(waiting.Reason, "Error"):
+			return "ContainerNotStarted", fmt.Sprintf("cannot start the container %s (%s): %s", container.Name, waiting.Reason, waiting.Message)
+		case state.Running != nil && around.Now.Sub(state.Running.StartedAt.Time) >= settled && container.Ready:
+		case state.Terminated != nil && state.Terminated.ExitCode == 0 && container.Ready: // An init container is done.
+		case ended != nil:
+			cause := fmt.Sprintf("is crashing (CrashLoopBackOff): the container %s exited with code %d", container.Name, ended.ExitCode)
+			// Redact first: cutting the line could split a secret.
+			if line := cmp.Or(TellingLine(around.Secrets.Redact(ended.Message)), ended.Reason); line != "" {
+				cause += ": " + line
+			}
+			return "PodCrashing", cause
+		case waiting.Reason == "CrashLoopBackOff":
+			return "PodCrashing", fmt.Sprintf("is crashing (CrashLoopBackOff): container %s: %s", container.Name, waiting.Message)
+		}
+	}
+	return "", ""
+}
+
+var (
+	klogHeader = regexp.MustCompile(`^[IWEF]\d{4} [\d:.]+ +\d+ \S+\] `)
+	// From the most telling to the least.
+	errorLines = []*regexp.Regexp{regexp.MustCompile(`^(F\d{4} |panic: |Error: |error: )`), regexp.MustCompile(`^E\d{4} `), regexp.MustCompile(`\S`)}
+)
+
+// TellingLine picks the line of a log that says why the program ended.
+func TellingLine(log string) string {
+	lines := strings.Split(log, "\n")
+	for _, pattern := range errorLines {
+		for _, line := range slices.Backward(lines) {
+			if pattern.MatchString(line) {
+				return fmt.Sprintf("%.400s", strings.TrimSpace(klogHeader.ReplaceAllString(line, "")))
+			}
+		}
+	}
+	return ""
+}
