@@ -41,6 +41,8 @@ const (
 	SourceAnnotation = "clustercloud.io/source"
 	// BundleLabel marks an object as ours and names its bundle. Only such objects are pruned.
 	BundleLabel = "clustercloud.io/bundle"
+	// FleetCredentials is the Secret in Namespace with which the operator and the autoscaler manage machines.
+	FleetCredentials = "node-group-credentials"
 	// StandaloneAnnotation, set to "true" on Infrastructure, marks a cluster without OpenShift.
 	StandaloneAnnotation = "clustercloud.io/standalone"
 )

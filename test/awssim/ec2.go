@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,6 +46,13 @@ func (s *Sim) serveEC2Once(call Call) Reply {
 	switch call.Action {
 	case "DescribeInstanceTopology":
 		return call.Error(http.StatusBadRequest, "UnsupportedOperation", "The functionality you requested is not supported.")
+	case "DescribeImages":
+		return s.forward(call).edit(func(root *element) {
+			for _, image := range root.child("imagesSet").Children {
+				// moto forgets it in an image that was registered.
+				image.child("architecture").Text = cmp.Or(image.text("architecture"), "x86_64")
+			}
+		})
 	case "DeleteLaunchTemplateVersions":
 		for _, version := range call.list("LaunchTemplateVersion") {
 			s.deletedVersions[call.Params.Get("LaunchTemplateId")+"/"+version] = true

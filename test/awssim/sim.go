@@ -6,21 +6,19 @@ package awssim
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"sync"
-	"syscall"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 const (
@@ -39,7 +37,8 @@ type Sim struct {
 	EC2         *ec2.Client
 	AutoScaling *autoscaling.Client
 
-	moto     *exec.Cmd
+	moto     *process.Process
+	dir      string
 	motoURL  string
 	adminURL string
 
@@ -67,7 +66,8 @@ func Start(ctx context.Context, motoServer string) (*Sim, error) {
 		repliesByToken:  map[string]Reply{},
 	}
 	if err := s.startMoto(ctx, motoServer); err != nil {
-		return nil, fmt.Errorf("starting %s: %w", motoServer, err)
+		s.Stop()
+		return nil, err
 	}
 	s.URL = s.listen(s)
 	s.adminURL = s.listen(handler(s.serve))
@@ -77,41 +77,38 @@ func Start(ctx context.Context, motoServer string) (*Sim, error) {
 }
 
 func (s *Sim) startMoto(ctx context.Context, program string) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := process.FreeAddress()
 	if err != nil {
 		return err
 	}
-	address := listener.Addr().String()
-	_, port, _ := net.SplitHostPort(address)
-	_ = listener.Close()
-
-	s.motoURL = "http://" + address
-	s.moto = exec.Command(program, "--host", "127.0.0.1", "--port", port)
-	s.moto.Env = append(os.Environ(), "PYTHONOPTIMIZE=1", "AWS_EC2_METADATA_DISABLED=true")
-	s.moto.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := s.moto.Start(); err != nil {
+	if program, err = filepath.Abs(program); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	for {
-		connection, err := net.Dial("tcp", address)
-		if err == nil {
-			return connection.Close()
-		}
-		select {
-		case <-ctx.Done():
-			s.Stop()
-			return errors.Join(ctx.Err(), err)
-		case <-time.After(100 * time.Millisecond):
-		}
+	if s.dir, err = os.MkdirTemp("", "awssim-"); err != nil {
+		return err
 	}
+	s.motoURL = "http://" + address
+	host, port, _ := net.SplitHostPort(address)
+	// Without its thousand stock images, moto answers its first call seconds sooner.
+	env := []string{"PYTHONOPTIMIZE=1", "AWS_EC2_METADATA_DISABLED=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}
+	if s.moto, err = process.Start(filepath.Join(s.dir, "moto.log"), env, program, "--host", host, "--port", port); err != nil {
+		return err
+	}
+	return s.moto.Await(ctx, func() error {
+		connection, err := net.Dial("tcp", address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
 }
 
 // Stop ends moto and closes every listener.
 func (s *Sim) Stop() {
-	_ = s.moto.Process.Kill()
-	_ = s.moto.Wait()
+	if s.moto != nil {
+		s.moto.Kill()
+	}
+	_ = os.RemoveAll(s.dir) // Only a temporary folder is at stake.
 	s.mu.Lock()
 	servers := s.servers
 	s.servers = nil

@@ -1,0 +1,430 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    capability.openshift.io/name: CloudControllerManager
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+    controller-gen.kubebuilder.io/version: v0.19.0
+  name: nodegroups.clustercloud.io
+spec:
+  group: clustercloud.io
+  names:
+    kind: NodeGroup
+    listKind: NodeGroupList
+    plural: nodegroups
+    singular: nodegroup
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.minSize
+      name: Min
+      type: integer
+    - jsonPath: .spec.maxSize
+      name: Max
+      type: integer
+    - jsonPath: .status.desiredCapacity
+      name: Desired
+      type: integer
+    - jsonPath: .status.readyNodes
+      name: Ready
+      type: integer
+    - jsonPath: .status.upToDateInstances
+      name: Up-to-date
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NodeGroup is a set of like machines that join the cluster as
+          Nodes, and that grows and shrinks with the load.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the group that is wanted.
+            properties:
+              aws:
+                description: AWS describes the machines on Amazon EC2.
+                properties:
+                  existingGroupName:
+                    description: |-
+                      ExistingGroupName is an Auto Scaling group that someone else made, in place of every other field here. The
+                      operator sets its sizes and the autoscaler's tags, and never replaces its machines or deletes it.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                  imageID:
+                    description: ImageID is the AMI, which must boot from EBS.
+                    pattern: ^ami-[0-9a-f]{8,17}$
+                    type: string
+                  instanceProfile:
+                    description: InstanceProfile is the name or ARN of the machines'
+                      IAM instance profile.
+                    maxLength: 2048
+                    type: string
+                  instanceTypes:
+                    description: |-
+                      InstanceTypes are in order of preference, and should be alike in CPU and memory. Machines of a type that is
+                      removed are replaced.
+                    items:
+                      pattern: ^[a-z0-9-]+\.[a-z0-9-]+$
+                      type: string
+                    maxItems: 40
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  keyName:
+                    description: KeyName is an EC2 key pair for SSH.
+                    maxLength: 255
+                    type: string
+                  metadataHopLimit:
+                    description: |-
+                      MetadataHopLimit is how many network hops instance metadata travels. The default, 1, keeps the user data and
+                      the instance's role from pods that are not on the host's network; 2 lets them in.
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  rootVolume:
+                    description: RootVolume is the boot disk, which is always encrypted.
+                    properties:
+                      iops:
+                        description: IOPS is required for io1 and io2, and optional
+                          for gp3.
+                        format: int32
+                        minimum: 100
+                        type: integer
+                      kmsKeyID:
+                        description: |-
+                          KMSKeyID is the ID or ARN of the key that encrypts the disks, in place of the account's default. Its policy
+                          must admit the service-linked role of Auto Scaling.
+                        maxLength: 2048
+                        type: string
+                      sizeGiB:
+                        description: SizeGiB is the disk's size. The default is 120.
+                        format: int32
+                        maximum: 65536
+                        minimum: 1
+                        type: integer
+                      throughputMiBps:
+                        description: ThroughputMiBps is optional, for gp3 only.
+                        format: int32
+                        minimum: 125
+                        type: integer
+                      type:
+                        description: Type is the EBS volume type. The default is gp3.
+                        enum:
+                        - gp2
+                        - gp3
+                        - io1
+                        - io2
+                        type: string
+                    type: object
+                  securityGroupIDs:
+                    description: SecurityGroupIDs are the machines' security groups.
+                    items:
+                      pattern: ^sg-[0-9a-f]{8,17}$
+                      type: string
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  spot:
+                    description: Spot, even when empty, asks for Spot instances. AWS
+                      takes those back without a drain.
+                    properties:
+                      maxPrice:
+                        description: MaxPrice is the most to pay for an hour, in US
+                          dollars, such as "0.05". The default is the On-Demand price.
+                        pattern: ^[0-9]+(\.[0-9]+)?$
+                        type: string
+                    type: object
+                  subnetIDs:
+                    description: SubnetIDs are where machines are launched, all in
+                      one VPC. Machines in a subnet that is removed are replaced.
+                    items:
+                      pattern: ^subnet-[0-9a-f]{8,17}$
+                      type: string
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  tags:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Tags are put on the group, and on the instances and volumes launched from then on, over Infrastructure's
+                      resourceTags.
+                    maxProperties: 40
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys that start with aws:, kubernetes.io/cluster/,
+                        k8s.io/cluster-autoscaler/ or clustercloud.io/ are reserved
+                      rule: self.all(k, !k.matches('^((?i:aws:)|kubernetes[.]io/cluster/|k8s[.]io/cluster-autoscaler/|clustercloud[.]io/)'))
+                type: object
+                x-kubernetes-validations:
+                - message: set imageID, instanceTypes, subnetIDs and securityGroupIDs,
+                    or existingGroupName
+                  rule: has(self.existingGroupName) || (has(self.imageID) && has(self.instanceTypes)
+                    && has(self.subnetIDs) && has(self.securityGroupIDs))
+                - message: 'an existing group describes its own machines: set existingGroupName
+                    alone'
+                  rule: '!has(self.existingGroupName) || !(has(self.imageID) || has(self.instanceTypes)
+                    || has(self.subnetIDs) || has(self.securityGroupIDs) || has(self.instanceProfile)
+                    || has(self.rootVolume) || has(self.keyName) || has(self.metadataHopLimit)
+                    || has(self.tags) || has(self.spot))'
+                - message: 'existingGroupName cannot change: make another NodeGroup'
+                  rule: has(self.existingGroupName) == has(oldSelf.existingGroupName)
+                    && (!has(self.existingGroupName) || self.existingGroupName ==
+                    oldSelf.existingGroupName)
+              joinTimeoutMinutes:
+                description: |-
+                  JoinTimeoutMinutes is how long a machine has from its launch to become a Ready Node. After that it is
+                  reported, and no first client certificate is approved for it. The default is 20.
+                format: int32
+                maximum: 120
+                minimum: 1
+                type: integer
+              labels:
+                additionalProperties:
+                  description: LabelValue is the value of a label or a taint.
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                description: Labels are set on the group's Nodes. A change is made
+                  in place.
+                maxProperties: 40
+                type: object
+                x-kubernetes-validations:
+                - message: each key must be a label name, such as team or example.com/team
+                  rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+              maxSize:
+                description: |-
+                  MaxSize is the most machines that the group has, but for one more during a rollout. Above minSize, the
+                  autoscaler sizes the group. Lowering it drains and terminates the machines that are too many.
+                format: int32
+                maximum: 5000
+                minimum: 0
+                type: integer
+              minSize:
+                default: 0
+                description: MinSize is the fewest machines that the group has.
+                format: int32
+                minimum: 0
+                type: integer
+              nodeCapacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: |-
+                  NodeCapacity tells the autoscaler what a Node offers while the group has none to look at. It is needed only
+                  for extended resources, and for the ephemeral-storage of an existing group.
+                type: object
+              taints:
+                description: Taints are set on the group's Nodes. A change is made
+                  in place.
+                items:
+                  description: Taint keeps pods off a Node unless they tolerate it.
+                  properties:
+                    effect:
+                      description: Effect is what happens to pods that do not tolerate
+                        the taint.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: Key is the taint's name.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    value:
+                      description: Value is the taint's value.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 40
+                type: array
+                x-kubernetes-list-map-keys:
+                - key
+                x-kubernetes-list-type: map
+              userData:
+                description: |-
+                  UserData is what a machine runs at first boot. The default is the worker Ignition on OpenShift, and
+                  cloud-init for kubeadm join elsewhere. A change replaces the machines one at a time.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName is a Secret in the namespace openshift-cloud-controller-manager. Its key userData is passed byte
+                      for byte; its key userDataTemplate is a Go template.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - secretName
+                type: object
+            required:
+            - aws
+            - maxSize
+            type: object
+            x-kubernetes-validations:
+            - message: minSize must not be above maxSize
+              rule: self.minSize <= self.maxSize
+            - message: 'an existing group has its own user data: remove userData'
+              rule: '!has(self.userData) || !has(self.aws.existingGroupName)'
+          status:
+            description: Status is what the operator last saw in the cloud and the
+              cluster.
+            properties:
+              cloudName:
+                description: CloudName is the group's name in the cloud.
+                type: string
+              conditions:
+                description: Conditions are Ready, Progressing and Degraded.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              desiredCapacity:
+                description: DesiredCapacity is the number of machines that the cloud
+                  is asked for.
+                format: int32
+                type: integer
+              findings:
+                description: Findings are the problems and warnings of the last check,
+                  problems first.
+                items:
+                  description: Finding is something wrong with a group.
+                  properties:
+                    message:
+                      description: Message names the object, the cause and the fix.
+                      type: string
+                    reason:
+                      description: Reason is a stable identifier.
+                      type: string
+                    severity:
+                      description: Severity is Problem for what keeps the group from
+                        working, and Warning for what may.
+                      enum:
+                      - Problem
+                      - Warning
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - severity
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              instances:
+                description: Instances is the number of machines that the group has.
+                format: int32
+                type: integer
+              readyNodes:
+                description: ReadyNodes is the number of those that are Ready Nodes.
+                format: int32
+                type: integer
+              upToDateInstances:
+                description: UpToDateInstances is the number of those that need no
+                  replacing.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 63 lower-case letters, digits and hyphens
+          rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,189 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodeGroupLabel is on every Node of a NodeGroup, with the group's name as its value.
+const NodeGroupLabel = "clustercloud.io/node-group"
+
+// NodeGroup is a set of like machines that join the cluster as Nodes, and that grows and shrinks with the load.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Min,type=integer,JSONPath=`.spec.minSize`
+// +kubebuilder:printcolumn:name=Max,type=integer,JSONPath=`.spec.maxSize`
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredCapacity`
+// +kubebuilder:printcolumn:name=Ready,type=integer,JSONPath=`.status.readyNodes`
+// +kubebuilder:printcolumn:name=Up-to-date,type=integer,JSONPath=`.status.upToDateInstances`
+// +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="the name must be at most 63 lower-case letters, digits and hyphens"
+type NodeGroup struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the group that is wanted.
+	Spec NodeGroupSpec `json:"spec"`
+
+	// Status is what the operator last saw in the cloud and the cluster.
+	// +optional
+	Status NodeGroupStatus `json:"status,omitzero"`
+}
+
+// NodeGroupSpec is the group that is wanted.
+//
+// +kubebuilder:validation:XValidation:rule="self.minSize <= self.maxSize",message="minSize must not be above maxSize"
+// +kubebuilder:validation:XValidation:rule="!has(self.userData) || !has(self.aws.existingGroupName)",message="an existing group has its own user data: remove userData"
+type NodeGroupSpec struct {
+	// MinSize is the fewest machines that the group has.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:default=0
+	// +optional
+	MinSize int32 `json:"minSize"`
+
+	// MaxSize is the most machines that the group has, but for one more during a rollout. Above minSize, the
+	// autoscaler sizes the group. Lowering it drains and terminates the machines that are too many.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=5000
+	MaxSize *int32 `json:"maxSize"`
+
+	// Labels are set on the group's Nodes. A change is made in place.
+	// +kubebuilder:validation:MaxProperties=40
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",message="each key must be a label name, such as team or example.com/team"
+	// +optional
+	Labels map[string]LabelValue `json:"labels,omitempty"`
+
+	// Taints are set on the group's Nodes. A change is made in place.
+	// +kubebuilder:validation:MaxItems=40
+	// +listType=map
+	// +listMapKey=key
+	// +optional
+	Taints []Taint `json:"taints,omitempty"`
+
+	// NodeCapacity tells the autoscaler what a Node offers while the group has none to look at. It is needed only
+	// for extended resources, and for the ephemeral-storage of an existing group.
+	// +optional
+	NodeCapacity corev1.ResourceList `json:"nodeCapacity,omitempty"`
+
+	// UserData is what a machine runs at first boot. The default is the worker Ignition on OpenShift, and
+	// cloud-init for kubeadm join elsewhere. A change replaces the machines one at a time.
+	// +optional
+	UserData *UserDataSource `json:"userData,omitempty"`
+
+	// JoinTimeoutMinutes is how long a machine has from its launch to become a Ready Node. After that it is
+	// reported, and no first client certificate is approved for it. The default is 20.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=120
+	// +optional
+	JoinTimeoutMinutes int32 `json:"joinTimeoutMinutes,omitempty"`
+
+	// AWS describes the machines on Amazon EC2.
+	AWS *AWSNodeGroup `json:"aws"`
+}
+
+// LabelValue is the value of a label or a taint.
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
+type LabelValue string
+
+// Taint keeps pods off a Node unless they tolerate it.
+type Taint struct {
+	// Key is the taint's name.
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
+	Key string `json:"key"`
+
+	// Value is the taint's value.
+	// +optional
+	Value LabelValue `json:"value,omitempty"`
+
+	// Effect is what happens to pods that do not tolerate the taint.
+	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
+	Effect corev1.TaintEffect `json:"effect"`
+}
+
+// UserDataSource says where user data comes from.
+type UserDataSource struct {
+	// SecretName is a Secret in the namespace openshift-cloud-controller-manager. Its key userData is passed byte
+	// for byte; its key userDataTemplate is a Go template.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	SecretName string `json:"secretName"`
+}
+
+// NodeGroupStatus is what the operator last saw in the cloud and the cluster.
+type NodeGroupStatus struct {
+	// CloudName is the group's name in the cloud.
+	// +optional
+	CloudName string `json:"cloudName,omitempty"`
+
+	// DesiredCapacity is the number of machines that the cloud is asked for.
+	// +optional
+	DesiredCapacity int32 `json:"desiredCapacity"`
+
+	// Instances is the number of machines that the group has.
+	// +optional
+	Instances int32 `json:"instances"`
+
+	// UpToDateInstances is the number of those that need no replacing.
+	// +optional
+	UpToDateInstances int32 `json:"upToDateInstances"`
+
+	// ReadyNodes is the number of those that are Ready Nodes.
+	// +optional
+	ReadyNodes int32 `json:"readyNodes"`
+
+	// Findings are the problems and warnings of the last check, problems first.
+	// +listType=atomic
+	// +optional
+	Findings []Finding `json:"findings,omitempty"`
+
+	// Conditions are Ready, Progressing and Degraded.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// The types of a group's conditions.
+const (
+	ConditionReady       = "Ready"
+	ConditionProgressing = "Progressing"
+	ConditionDegraded    = "Degraded"
+)
+
+// Finding is something wrong with a group.
+type Finding struct {
+	// Severity is Problem for what keeps the group from working, and Warning for what may.
+	Severity Severity `json:"severity"`
+
+	// Reason is a stable identifier.
+	Reason string `json:"reason"`
+
+	// Message names the object, the cause and the fix.
+	Message string `json:"message"`
+}
+
+// Severity says how bad a Finding is.
+// +kubebuilder:validation:Enum=Problem;Warning
+type Severity string
+
+// The severities.
+const (
+	SeverityProblem Severity = "Problem"
+	SeverityWarning Severity = "Warning"
+)
+
+// NodeGroupList is a list of NodeGroups.
+//
+// +kubebuilder:object:root=true
+type NodeGroupList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodeGroup `json:"items"`
+}

@@ -1,0 +1,86 @@
+// Package aws keeps groups of machines on EC2, each as a launch template and an Auto Scaling group.
+package aws
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+)
+
+// operation is one method of an SDK client. Holding methods, not the clients, lets the linker drop the hundreds
+// that are not used.
+type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Options)) (*Out, error)
+
+// Client makes the calls for one cluster. It is safe for concurrent use.
+type Client struct {
+	config Config
+	ec2    ec2Operations
+	asg    autoScalingOperations
+	known  immutables
+}
+
+type ec2Operations struct {
+	CreateLaunchTemplate           operation[ec2.CreateLaunchTemplateInput, ec2.CreateLaunchTemplateOutput, ec2.Options]
+	CreateLaunchTemplateVersion    operation[ec2.CreateLaunchTemplateVersionInput, ec2.CreateLaunchTemplateVersionOutput, ec2.Options]
+	DeleteLaunchTemplate           operation[ec2.DeleteLaunchTemplateInput, ec2.DeleteLaunchTemplateOutput, ec2.Options]
+	DeleteLaunchTemplateVersions   operation[ec2.DeleteLaunchTemplateVersionsInput, ec2.DeleteLaunchTemplateVersionsOutput, ec2.Options]
+	DescribeImages                 operation[ec2.DescribeImagesInput, ec2.DescribeImagesOutput, ec2.Options]
+	DescribeInstanceTypes          operation[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput, ec2.Options]
+	DescribeInstances              operation[ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput, ec2.Options]
+	DescribeLaunchTemplateVersions operation[ec2.DescribeLaunchTemplateVersionsInput, ec2.DescribeLaunchTemplateVersionsOutput, ec2.Options]
+	DescribeLaunchTemplates        operation[ec2.DescribeLaunchTemplatesInput, ec2.DescribeLaunchTemplatesOutput, ec2.Options]
+	DescribeSecurityGroups         operation[ec2.DescribeSecurityGroupsInput, ec2.DescribeSecurityGroupsOutput, ec2.Options]
+	DescribeSubnets                operation[ec2.DescribeSubnetsInput, ec2.DescribeSubnetsOutput, ec2.Options]
+}
+
+type autoScalingOperations struct {
+	CreateAutoScalingGroup              operation[autoscaling.CreateAutoScalingGroupInput, autoscaling.CreateAutoScalingGroupOutput, autoscaling.Options]
+	CreateOrUpdateTags                  operation[autoscaling.CreateOrUpdateTagsInput, autoscaling.CreateOrUpdateTagsOutput, autoscaling.Options]
+	DeleteAutoScalingGroup              operation[autoscaling.DeleteAutoScalingGroupInput, autoscaling.DeleteAutoScalingGroupOutput, autoscaling.Options]
+	DeleteTags                          operation[autoscaling.DeleteTagsInput, autoscaling.DeleteTagsOutput, autoscaling.Options]
+	DescribeAutoScalingGroups           operation[autoscaling.DescribeAutoScalingGroupsInput, autoscaling.DescribeAutoScalingGroupsOutput, autoscaling.Options]
+	DescribeScalingActivities           operation[autoscaling.DescribeScalingActivitiesInput, autoscaling.DescribeScalingActivitiesOutput, autoscaling.Options]
+	SetDesiredCapacity                  operation[autoscaling.SetDesiredCapacityInput, autoscaling.SetDesiredCapacityOutput, autoscaling.Options]
+	SuspendProcesses                    operation[autoscaling.SuspendProcessesInput, autoscaling.SuspendProcessesOutput, autoscaling.Options]
+	TerminateInstanceInAutoScalingGroup operation[autoscaling.TerminateInstanceInAutoScalingGroupInput, autoscaling.TerminateInstanceInAutoScalingGroupOutput, autoscaling.Options]
+	UpdateAutoScalingGroup              operation[autoscaling.UpdateAutoScalingGroupInput, autoscaling.UpdateAutoScalingGroupOutput, autoscaling.Options]
+}
+
+// New returns a client, without making any call. observer may be nil.
+func New(ctx context.Context, cfg Config, observer CallObserver) (*Client, error) {
+	session, err := cfg.session(ctx, observer)
+	if err != nil {
+		return nil, err
+	}
+	compute := ec2.NewFromConfig(session, func(o *ec2.Options) { cfg.overrideEndpoint("ec2", &o.BaseEndpoint) })
+	scaling := autoscaling.NewFromConfig(session, func(o *autoscaling.Options) { cfg.overrideEndpoint("autoscaling", &o.BaseEndpoint) })
+	return &Client{
+		config: cfg,
+		ec2: ec2Operations{
+			CreateLaunchTemplate:           compute.CreateLaunchTemplate,
+			CreateLaunchTemplateVersion:    compute.CreateLaunchTemplateVersion,
+			DeleteLaunchTemplate:           compute.DeleteLaunchTemplate,
+			DeleteLaunchTemplateVersions:   compute.DeleteLaunchTemplateVersions,
+			DescribeImages:                 compute.DescribeImages,
+			DescribeInstanceTypes:          compute.DescribeInstanceTypes,
+			DescribeInstances:              compute.DescribeInstances,
+			DescribeLaunchTemplateVersions: compute.DescribeLaunchTemplateVersions,
+			DescribeLaunchTemplates:        compute.DescribeLaunchTemplates,
+			DescribeSecurityGroups:         compute.DescribeSecurityGroups,
+			DescribeSubnets:                compute.DescribeSubnets,
+		},
+		asg: autoScalingOperations{
+			CreateAutoScalingGroup:              scaling.CreateAutoScalingGroup,
+			CreateOrUpdateTags:                  scaling.CreateOrUpdateTags,
+			DeleteAutoScalingGroup:              scaling.DeleteAutoScalingGroup,
+			DeleteTags:                          scaling.DeleteTags,
+			DescribeAutoScalingGroups:           scaling.DescribeAutoScalingGroups,
+			DescribeScalingActivities:           scaling.DescribeScalingActivities,
+			SetDesiredCapacity:                  scaling.SetDesiredCapacity,
+			SuspendProcesses:                    scaling.SuspendProcesses,
+			TerminateInstanceInAutoScalingGroup: scaling.TerminateInstanceInAutoScalingGroup,
+			UpdateAutoScalingGroup:              scaling.UpdateAutoScalingGroup,
+		},
+	}, nil
+}

@@ -1,0 +1,290 @@
+package aws
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+)
+
+// inventory is what AWS says of some groups and of all that they refer to. It is read with filters, not IDs,
+// so that one group's missing subnet fails no call.
+type inventory struct {
+	config         Config
+	groups         map[string]*asgtypes.AutoScalingGroup
+	instances      map[string]*instance
+	templates      map[string]*ec2types.LaunchTemplate
+	subnets        map[string]*ec2types.Subnet
+	securityGroups map[string]*ec2types.SecurityGroup
+	images         map[string]*ec2types.Image
+	instanceTypes  map[string]instanceType
+}
+
+// instance is the little that we keep of EC2's description.
+type instance struct {
+	fleet.Instance
+	instanceType, subnetID, revision string
+	leaving, inCluster               bool
+}
+
+type instanceType struct {
+	architectures []string
+	vCPUs         int32
+	memoryMiB     int64
+}
+
+// immutables remembers what AWS never changes. Losing it costs only reads.
+type immutables struct {
+	// instanceTypes holds an instanceType by name, and latestVersions a templateVersion by template ID.
+	instanceTypes, latestVersions sync.Map
+}
+
+func filter(name string, values ...string) []ec2types.Filter {
+	return []ec2types.Filter{{Name: &name, Values: values}}
+}
+
+// readMembers fills in only the groups and their instances.
+func (c *Client) readMembers(ctx context.Context, names []string) (*inventory, error) {
+	groups, err := c.describeGroups(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	var populated []string
+	for _, group := range groups {
+		if len(group.Instances) > 0 {
+			populated = append(populated, *group.AutoScalingGroupName)
+		}
+	}
+	instances, err := collect(populated, maxFilterValues, func(names []string, token *string) (page []instance, _ *string, _ error) {
+		out, err := c.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
+			Filters: filter("tag:"+groupNameTag, names...), MaxResults: new(int32(1000)), NextToken: token,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, reservation := range out.Reservations {
+			for i := range reservation.Instances {
+				page = append(page, c.config.instanceFrom(&reservation.Instances[i]))
+			}
+		}
+		return page, out.NextToken, nil
+	})
+	return &inventory{
+		config:    c.config,
+		groups:    index(groups, func(g *asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName }),
+		instances: index(instances, func(i *instance) *string { return &i.ID }),
+	}, err
+}
+
+func (c *Client) describeGroups(ctx context.Context, names ...string) ([]asgtypes.AutoScalingGroup, error) {
+	return collect(names, 100, func(names []string, token *string) ([]asgtypes.AutoScalingGroup, *string, error) {
+		out, err := c.asg.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
+			AutoScalingGroupNames: names, MaxRecords: new(int32(100)), NextToken: token,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.AutoScalingGroups, out.NextToken, nil
+	})
+}
+
+// readInventory reads the groups of the blueprints with all that they refer to, and the other groups alone.
+func (c *Client) readInventory(ctx context.Context, blueprints []*blueprint, otherGroups ...string) (*inventory, error) {
+	var names, subnets, securityGroups, images, instanceTypes []string
+	for _, b := range blueprints {
+		names = append(names, b.name)
+		subnets = append(subnets, b.subnetIDs...)
+		securityGroups = append(securityGroups, b.machine.SecurityGroupIDs...)
+		images = append(images, b.machine.ImageID)
+		instanceTypes = append(instanceTypes, b.machine.InstanceTypes...)
+	}
+	inv, err := c.readMembers(ctx, slices.Concat(names, otherGroups))
+	if err != nil {
+		return nil, err
+	}
+	if inv.templates, err = c.describeTemplates(ctx, names); err != nil {
+		return nil, err
+	}
+	if inv.subnets, err = c.describeSubnets(ctx, subnets); err != nil {
+		return nil, err
+	}
+	if inv.securityGroups, err = c.describeSecurityGroups(ctx, securityGroups); err != nil {
+		return nil, err
+	}
+	if inv.images, err = c.describeImages(ctx, images); err != nil {
+		return nil, err
+	}
+	inv.instanceTypes, err = c.describeInstanceTypes(ctx, instanceTypes)
+	return inv, err
+}
+
+func (c *Client) describeTemplates(ctx context.Context, names []string) (map[string]*ec2types.LaunchTemplate, error) {
+	all, err := collect(names, maxFilterValues, func(names []string, token *string) ([]ec2types.LaunchTemplate, *string, error) {
+		out, err := c.ec2.DescribeLaunchTemplates(ctx, &ec2.DescribeLaunchTemplatesInput{
+			Filters: filter("launch-template-name", names...), MaxResults: new(int32(200)), NextToken: token,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.LaunchTemplates, out.NextToken, nil
+	})
+	return index(all, func(t *ec2types.LaunchTemplate) *string { return t.LaunchTemplateName }), err
+}
+
+func (c *Client) describeSubnets(ctx context.Context, ids []string) (map[string]*ec2types.Subnet, error) {
+	all, err := collect(ids, maxFilterValues, func(ids []string, token *string) ([]ec2types.Subnet, *string, error) {
+		out, err := c.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{Filters: filter("subnet-id", ids...), NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Subnets, out.NextToken, nil
+	})
+	return index(all, func(s *ec2types.Subnet) *string { return s.SubnetId }), err
+}
+
+func (c *Client) describeSecurityGroups(ctx context.Context, ids []string) (map[string]*ec2types.SecurityGroup, error) {
+	all, err := collect(ids, maxFilterValues, func(ids []string, token *string) ([]ec2types.SecurityGroup, *string, error) {
+		out, err := c.ec2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filter("group-id", ids...), NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.SecurityGroups, out.NextToken, nil
+	})
+	return index(all, func(g *ec2types.SecurityGroup) *string { return g.GroupId }), err
+}
+
+func (c *Client) describeImages(ctx context.Context, ids []string) (map[string]*ec2types.Image, error) {
+	all, err := collect(ids, maxFilterValues, func(ids []string, token *string) ([]ec2types.Image, *string, error) {
+		out, err := c.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{
+			Filters: filter("image-id", ids...), IncludeDeprecated: new(true), NextToken: token,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Images, out.NextToken, nil
+	})
+	return index(all, func(i *ec2types.Image) *string { return i.ImageId }), err
+}
+
+func (c *Client) describeInstanceTypes(ctx context.Context, names []string) (map[string]instanceType, error) {
+	known := map[string]instanceType{}
+	unknown := slices.DeleteFunc(names, func(name string) bool {
+		remembered, found := c.known.instanceTypes.Load(name)
+		if found {
+			known[name] = remembered.(instanceType)
+		}
+		return found
+	})
+	all, err := collect(unknown, maxFilterValues, func(names []string, token *string) ([]ec2types.InstanceTypeInfo, *string, error) {
+		out, err := c.ec2.DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{Filters: filter("instance-type", names...), NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.InstanceTypes, out.NextToken, nil
+	})
+	for _, info := range all {
+		if info.ProcessorInfo == nil || info.VCpuInfo == nil || info.MemoryInfo == nil {
+			continue
+		}
+		t := instanceType{vCPUs: aws.ToInt32(info.VCpuInfo.DefaultVCpus), memoryMiB: aws.ToInt64(info.MemoryInfo.SizeInMiB)}
+		for _, architecture := range info.ProcessorInfo.SupportedArchitectures {
+			t.architectures = append(t.architectures, string(architecture))
+		}
+		known[string(info.InstanceType)] = t
+		c.known.instanceTypes.Store(string(info.InstanceType), t)
+	}
+	return known, err
+}
+
+func (cfg Config) instanceFrom(described *ec2types.Instance) instance {
+	labels := tagsOf(described.Tags)
+	i := instance{
+		Instance:     fleet.Instance{ID: aws.ToString(described.InstanceId), LaunchedAt: aws.ToTime(described.LaunchTime)},
+		instanceType: string(described.InstanceType),
+		subnetID:     aws.ToString(described.SubnetId),
+		revision:     labels[revisionTag],
+		inCluster:    labels.has(cfg.clusterTag()),
+	}
+	if state := described.State; state != nil {
+		i.Running = state.Name == ec2types.InstanceStateNameRunning
+		i.leaving = state.Name == ec2types.InstanceStateNameShuttingDown || state.Name == ec2types.InstanceStateNameTerminated
+	}
+	addName := func(list *[]string, name *string) {
+		if aws.ToString(name) != "" {
+			*list = append(*list, *name)
+		}
+	}
+	addAddress := func(text *string) {
+		if address, err := netip.ParseAddr(aws.ToString(text)); err == nil {
+			i.Addresses = append(i.Addresses, address)
+		}
+	}
+	// The CCM finds an instance by either of these.
+	addName(&i.NodeNames, described.PrivateDnsName)
+	addName(&i.NodeNames, described.InstanceId)
+	i.DNSNames = slices.Clone(i.NodeNames)
+	addName(&i.DNSNames, described.PublicDnsName)
+	addAddress(described.PrivateIpAddress)
+	addAddress(described.PublicIpAddress)
+	for _, nic := range described.NetworkInterfaces {
+		for _, address := range nic.PrivateIpAddresses {
+			addAddress(address.PrivateIpAddress)
+		}
+		for _, address := range nic.Ipv6Addresses {
+			addAddress(address.Ipv6Address)
+		}
+	}
+	return i
+}
+
+// counts tells whether a member counts towards its group's capacity and will go on doing so.
+func counts(member asgtypes.Instance) bool {
+	state := string(member.LifecycleState)
+	return (state == "InService" || strings.HasPrefix(state, "Pending")) && !strings.EqualFold(aws.ToString(member.HealthStatus), "Unhealthy")
+}
+
+// members returns a group's instances, without those on their way out.
+func (inv *inventory) members(group *asgtypes.AutoScalingGroup) (members []instance) {
+	for _, member := range group.Instances {
+		id := aws.ToString(member.InstanceId)
+		switch described := inv.instances[id]; {
+		case !counts(member):
+		case described == nil:
+			members = append(members, instance{Instance: fleet.Instance{ID: id}})
+		case !described.leaving:
+			members = append(members, *described)
+		}
+	}
+	slices.SortFunc(members, func(a, b instance) int { return strings.Compare(a.ID, b.ID) })
+	return members
+}
+
+// launchFailure returns AWS's reason if the group is short of instances because its last launch failed.
+func (c *Client) launchFailure(ctx context.Context, inv *inventory, group *asgtypes.AutoScalingGroup) *fault.Fault {
+	if group == nil || int32(len(inv.members(group))) >= aws.ToInt32(group.DesiredCapacity) {
+		return nil
+	}
+	out, err := c.asg.DescribeScalingActivities(ctx, &autoscaling.DescribeScalingActivitiesInput{
+		AutoScalingGroupName: group.AutoScalingGroupName, MaxRecords: new(int32(1)),
+	})
+	if err != nil {
+		return faultOf(err)
+	}
+	for _, activity := range out.Activities {
+		if activity.StatusCode == asgtypes.ScalingActivityStatusCodeFailed || activity.StatusCode == asgtypes.ScalingActivityStatusCodeCancelled {
+			return fault.New("LaunchFailed", "Auto Scaling group %s cannot launch an instance: %s",
+				*group.AutoScalingGroupName, aws.ToString(activity.StatusMessage))
+		}
+	}
+	return nil
+}

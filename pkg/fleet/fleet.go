@@ -1,0 +1,139 @@
+// Package fleet keeps groups of machines, whatever the cloud: what a provider must do, and which step comes next.
+package fleet
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// Provider is a cloud. It reads its own part of a NodeGroup's spec.
+type Provider interface {
+	// Observe reads all the groups together, in a number of calls that barely grows with theirs.
+	// The result is in the order of the argument.
+	Observe(ctx context.Context, groups []v1alpha1.NodeGroup) ([]Group, error)
+	// Instances returns the machines of those groups that are really ours, by the NodeGroup's name.
+	Instances(ctx context.Context, groups []v1alpha1.NodeGroup) (map[string][]Instance, error)
+	// JoinTemplate is the path in bindata of the user data that runs kubeadm join on this cloud.
+	JoinTemplate() string
+	Region() string
+}
+
+// Connect returns the cluster's provider, with the credentials that it finds through the Getter.
+type Connect func(context.Context, *cluster.Facts, cluster.Getter) (Provider, error)
+
+// Group is one group as it was observed. Every change can be repeated safely after a crash or a lost reply.
+type Group interface {
+	// Inspect compares the group with its spec, and makes no call. userData is nil if there is none to be had.
+	Inspect(userData *UserData) State
+	// Apply creates or repairs the group. It never lowers the capacity.
+	Apply(ctx context.Context, gate Gate, settings Settings) error
+	// Resize sets the capacity, unless it has changed since it was observed or a machine would have to go.
+	Resize(ctx context.Context, gate Gate, capacity int32) error
+	// Terminate ends one machine, unless the capacity has changed since it was observed.
+	Terminate(ctx context.Context, gate Gate, retirement Retirement) error
+	// Delete removes what is ours, and reports whether nothing was left to remove.
+	// It refuses a group that still has machines, unless forced.
+	Delete(ctx context.Context, gate Gate, force bool) (gone bool, err error)
+}
+
+// Gate is passed by every change to the cloud. It may report the change, skip it, or refuse it with an error.
+type Gate func(description string, change func() error) error
+
+// State is what the cloud says of a group.
+type State struct {
+	CloudName string
+	Exists    bool
+	// Borrowed marks a group that someone else made. We only scale it.
+	Borrowed           bool
+	Min, Max, Capacity int32
+	// Instances leaves out the machines that are on their way out.
+	Instances []Instance
+	// Autoscaled tells whether the autoscaler can find the group.
+	Autoscaled bool
+	Hold       Hold
+	// Conflict is set when the group is not ours to touch. Nothing else is then filled in.
+	Conflict *fault.Fault
+	// Problems keep the spec from being applied.
+	Problems []*fault.Fault
+	// LaunchFailure is the cloud's reason for having fewer machines than the capacity.
+	LaunchFailure *fault.Fault
+	Warnings      []*fault.Fault
+}
+
+// Instance is one machine.
+type Instance struct {
+	ID string
+	// LaunchedAt is zero, and the fields below are empty, while the cloud cannot describe the machine yet.
+	LaunchedAt time.Time
+	Running    bool
+	// Outdated marks a machine that the spec would no longer launch.
+	Outdated bool
+	// NodeNames are the names that its Node may have.
+	NodeNames []string
+	// DNSNames and Addresses are what its serving certificate may be for.
+	DNSNames  []string
+	Addresses []netip.Addr
+}
+
+// Hold keeps the autoscaler away while the operator sizes a group. It is stored on the group in the cloud,
+// so that any replica can carry on from it. The zero Hold is none.
+type Hold struct {
+	// From is when the autoscaler is sure to have let go.
+	From time.Time
+	// Baseline is the capacity without the extra machine of a rollout, and zero outside one.
+	Baseline int32
+}
+
+// Settings are what Apply makes true.
+type Settings struct {
+	Min, Max   int32
+	Autoscaled bool
+	Hold       Hold
+	// KeepMachines leaves alone all but the fields above, because the spec has a problem or is going away.
+	KeepMachines bool
+	UserData     *UserData
+}
+
+// Retirement is a machine to drain and terminate.
+type Retirement struct {
+	InstanceID string
+	// Decrement lowers the capacity with it. Without that, the machine was above the capacity already.
+	Decrement bool
+}
+
+// UserData is what a machine runs at first boot.
+type UserData struct {
+	Content []byte
+	// Identity changes when running machines need replacing: not for a new token, label or taint.
+	Identity []byte
+}
+
+// ReasonCloudCatchingUp is the reason of a fault that the next attempt will not meet: the cloud has not caught
+// up with a change yet, or the group changed while we looked.
+const ReasonCloudCatchingUp = "CloudCatchingUp"
+
+// JoinTimeout is how long a machine of the group has to become a Ready Node.
+func JoinTimeout(group *v1alpha1.NodeGroup) time.Duration {
+	if minutes := group.Spec.JoinTimeoutMinutes; minutes > 0 {
+		return time.Duration(minutes) * time.Minute
+	}
+	return 20 * time.Minute
+}
+
+// MaxSize returns the group's maxSize, which only a group that fails Validate can lack.
+func MaxSize(group *v1alpha1.NodeGroup) int32 {
+	if group.Spec.MaxSize == nil {
+		return 0
+	}
+	return *group.Spec.MaxSize
+}
+
+// CanScale tells whether the autoscaler has anything to decide for the group.
+func CanScale(group *v1alpha1.NodeGroup) bool {
+	return group.DeletionTimestamp == nil && group.Spec.MinSize < MaxSize(group)
+}

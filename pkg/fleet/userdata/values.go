@@ -1,0 +1,117 @@
+package userdata
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+)
+
+// rootCA is the ConfigMap that Kubernetes puts into every namespace.
+const rootCA, rootCAKey = "kube-root-ca.crt", "ca.crt"
+
+// Values are what a template sees. They are methods, so that a template needs, and is replaced for, only the
+// facts that it uses.
+type Values struct {
+	ctx   context.Context
+	maker Maker
+	group *v1alpha1.NodeGroup
+	used  []string
+}
+
+// use notes a fact whose change must replace the machines.
+func (v *Values) use(fact string) string {
+	v.used = append(v.used, fact)
+	return fact
+}
+
+func (v *Values) identity() []byte {
+	return fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(v.used))))
+}
+
+func (v *Values) ClusterName() string { return v.use(v.maker.Facts.ClusterName()) }
+func (v *Values) GroupName() string   { return v.group.Name }
+func (v *Values) Region() string      { return v.use(v.maker.Provider.Region()) }
+func (v *Values) HTTPProxy() string   { return v.use(v.maker.Facts.Proxy.Status.HTTPProxy) }
+func (v *Values) HTTPSProxy() string  { return v.use(v.maker.Facts.Proxy.Status.HTTPSProxy) }
+func (v *Values) NoProxy() string     { return v.use(v.maker.Facts.Proxy.Status.NoProxy) }
+
+// APIServerEndpoint is host:port.
+func (v *Values) APIServerEndpoint() (string, error) {
+	host, port := v.maker.Facts.APIServer()
+	if host == "" {
+		return "", fault.Invalid("InvalidInfrastructure", "the user data needs status.apiServerInternalURI in Infrastructure cluster: set it to https://host:port")
+	}
+	return v.use(net.JoinHostPort(host, port)), nil
+}
+
+// CACertificate is the API server's CA, in PEM.
+func (v *Values) CACertificate() (string, error) {
+	var holder corev1.ConfigMap
+	key := client.ObjectKey{Namespace: cluster.Namespace, Name: rootCA}
+	if err := v.maker.From.Get(v.ctx, key, &holder); err != nil {
+		return "", fault.New("ClusterCAMissing", "the user data needs %s, with the API server's CA under the key %s: %v", cluster.Describe(&holder, key), rootCAKey, err)
+	}
+	certificates, err := cert.ParseCertsPEM([]byte(holder.Data[rootCAKey]))
+	if err != nil {
+		return "", fault.Invalid("ClusterCAMissing", "%s has no PEM certificate under the key %s", cluster.Describe(&holder, key), rootCAKey)
+	}
+	// Encoded afresh, so that a copy in a file gives the same user data as the original.
+	text, err := cert.EncodeCertificates(certificates...)
+	return v.use(string(text)), err
+}
+
+// DiscoveryKubeconfig has the API server's address and CA and no credentials, for kubeadm's --discovery-file.
+func (v *Values) DiscoveryKubeconfig() (string, error) {
+	endpoint, err := v.APIServerEndpoint()
+	if err != nil {
+		return "", err
+	}
+	ca, err := v.CACertificate()
+	return fmt.Sprintf("apiVersion: v1\nkind: Config\nclusters:\n- name: \"\"\n  cluster: {server: %q, certificate-authority-data: %q}\n",
+		"https://"+endpoint, base64Of(ca)), err
+}
+
+// JoinToken is a bootstrap token for this group alone.
+func (v *Values) JoinToken() (string, error) {
+	token, err := v.maker.Token(v.group)
+	return token.Reveal(), err
+}
+
+func (v *Values) Labels() map[string]string { return fleet.Labels(v.group) }
+func (v *Values) Taints() []corev1.Taint    { return append([]corev1.Taint{}, fleet.Taints(v.group)...) }
+
+// KubeletLabels is the value of --node-labels. It leaves out those that a kubelet refuses to start with,
+// such as a role, which the operator sets instead.
+func (v *Values) KubeletLabels() string {
+	labels := v.Labels()
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		prefix, _, hasPrefix := strings.Cut(key, "/")
+		within := func(domain string) bool { return hasPrefix && strings.HasSuffix("."+prefix, "."+domain) }
+		if reserved := within("kubernetes.io") || within("k8s.io"); !reserved || within("node.kubernetes.io") || within("kubelet.kubernetes.io") {
+			pairs = append(pairs, key+"="+labels[key])
+		}
+	}
+	return strings.Join(pairs, ",")
+}
+
+// KubeletTaints is the value of --register-with-taints.
+func (v *Values) KubeletTaints() string {
+	var taints []string
+	for _, taint := range v.Taints() {
+		taints = append(taints, taint.ToString())
+	}
+	return strings.Join(taints, ",")
+}
