@@ -12,6 +12,8 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/sts v1.57.2
 	github.com/aws/smithy-go v1.31.2
 	github.com/go-logr/logr v1.4.3
+	github.com/opencontainers/go-digest v1.0.0
+	github.com/opencontainers/image-spec v1.1.1
 	github.com/openshift/api v0.0.0-20261002101753-2d7b24ada488
 	github.com/openshift/library-go v0.0.0-20261008081759-c51f6ebeb7cb
 	github.com/prometheus/client_golang v1.24.0

@@ -2,6 +2,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -29,6 +30,8 @@ type Options struct {
 	OnlyRequiredCRDs bool
 	// Empty installs nothing at all.
 	Empty bool
+	// Address replaces 127.0.0.1 as where the API server listens, for use in a network namespace.
+	Address string
 	// APIServerArgs and ControllerManagerArgs come last, so they can replace a default.
 	APIServerArgs, ControllerManagerArgs []string
 }
@@ -80,7 +83,7 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := c.configureAPIServer(etcd, options.APIServerArgs); err != nil {
+	if err := c.configureAPIServer(etcd, cmp.Or(options.Address, "127.0.0.1"), options.APIServerArgs); err != nil {
 		return err
 	}
 	if err := c.startAPIServer(ctx); err != nil {
@@ -112,12 +115,13 @@ func (c *Cluster) startEtcd() (string, error) {
 	return url, err
 }
 
-func (c *Cluster) configureAPIServer(etcd string, extraArgs []string) error {
+func (c *Cluster) configureAPIServer(etcd, host string, extraArgs []string) error {
 	address, addressErr := process.FreeAddress()
-	certificate, key, certErr := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	certificate, key, certErr := cert.GenerateSelfSignedCertKey(host, nil, nil)
 	signingKey, keyErr := keyutil.MakeEllipticPrivateKeyPEM()
 	token := rand.Text()
 	_, port, portErr := net.SplitHostPort(address)
+	address = net.JoinHostPort(host, port)
 	if err := errors.Join(addressErr, certErr, keyErr, portErr,
 		c.write("tls.crt", certificate), c.write("tls.key", key), c.write("sa.key", signingKey),
 		c.write("tokens.csv", []byte(token+",admin,admin,system:masters\n")), c.write("audit.yaml", []byte(auditPolicy)),
@@ -125,7 +129,7 @@ func (c *Cluster) configureAPIServer(etcd string, extraArgs []string) error {
 		return err
 	}
 	c.apiServerArgs = append([]string{
-		"--etcd-servers=" + etcd, "--bind-address=127.0.0.1", "--secure-port=" + port,
+		"--etcd-servers=" + etcd, "--bind-address=" + host, "--secure-port=" + port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.30.0.0/16",
 		"--tls-cert-file=" + c.path("tls.crt"), "--tls-private-key-file=" + c.path("tls.key"),
 		"--token-auth-file=" + c.path("tokens.csv"), "--authorization-mode=Node,RBAC", "--allow-privileged",

@@ -1,0 +1,32 @@
+package lab
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"testing"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/ociimage"
+)
+
+// PauseImage is the sandbox image, which every node has.
+const PauseImage = "localhost/pause:1"
+
+var library = regexp.MustCompile(`(/\S+) \(0x`)
+
+// ImageOf describes an image that runs one of the host's programs. The program is in /bin, which is on the
+// image's path, along with any shared library that it needs.
+func ImageOf(t *testing.T, name, program string) ociimage.Image {
+	t.Helper()
+	inImage := "/bin/" + filepath.Base(program)
+	image := ociimage.Image{Name: name, Architecture: runtime.GOARCH, Files: map[string]string{inImage: program},
+		Config: oci.ImageConfig{Entrypoint: []string{inImage}, Env: []string{"PATH=/bin"}}}
+	needed, _ := exec.CommandContext(t.Context(), "ldd", program).Output() // It fails on a static program.
+	for _, match := range library.FindAllStringSubmatch(string(needed), -1) {
+		image.Files[filepath.Clean(match[1])] = match[1]
+	}
+	return image
+}

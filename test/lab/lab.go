@@ -1,0 +1,147 @@
+// Package lab runs real kubelets and containerd on one machine, with no container engine or systemd.
+//
+// Main moves a whole test binary into network, PID and mount namespaces of its own. They have no route out,
+// and every process in them dies with the test. Nodes are nested in them, and joined by a bridge.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+)
+
+// Address is where nodes reach whatever the test itself serves.
+const Address = "192.0.2.1"
+
+// dirVariable names the lab's scratch folder, and tells the test binary that it is inside.
+const dirVariable = "KUBELET_LAB_DIR"
+
+// Main runs the package's tests inside a new lab. Call it from TestMain.
+func Main(m *testing.M) {
+	run := enter
+	if os.Getenv(dirVariable) != "" {
+		run = func() (int, error) {
+			if err := createBridge(); err != nil {
+				return 0, err
+			}
+			return m.Run(), nil
+		}
+	}
+	code, err := run()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "kubelet lab:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// enter runs this binary again inside the namespaces, and clears up after it however it ends.
+func enter() (code int, err error) {
+	if err := checkHost(); err != nil {
+		return 0, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	dir, err := os.MkdirTemp("", "lab-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, removeCgroups(dir), os.RemoveAll(dir)) }()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	inner := exec.CommandContext(ctx, "setpriv", append([]string{"--pdeathsig=KILL",
+		"unshare", "--net", "--pid", "--mount", "--mount-proc", "--fork", "--kill-child", self}, os.Args[1:]...)...)
+	inner.Env = append(os.Environ(), dirVariable+"="+dir, "TMPDIR="+dir)
+	inner.Stdout, inner.Stderr = os.Stdout, os.Stderr
+	if err := inner.Run(); inner.ProcessState == nil {
+		return 0, err
+	}
+	return inner.ProcessState.ExitCode(), nil
+}
+
+func checkHost() error {
+	if os.Geteuid() != 0 {
+		return errors.New("it needs root, to make namespaces and cgroups: run `sudo --preserve-env env PATH=\"$PATH\" make e2e`")
+	}
+	if _, err := os.Stat("/sys/fs/cgroup/memory/cgroup.procs"); err != nil {
+		return errors.New("it needs Linux with cgroup v1: boot with systemd.unified_cgroup_hierarchy=0")
+	}
+	for _, program := range []string{"ip", "nsenter", "setpriv", "unshare"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("%w: install iproute2 and util-linux", err)
+		}
+	}
+	if _, err := os.Stat(process.InCheckout(".tools", "lab", "complete")); err != nil {
+		return errors.New("its container runtime is missing: run hack/install-lab-tools.sh")
+	}
+	return nil
+}
+
+func createBridge() error {
+	// A fixed MAC address keeps the bridge from changing its own as nodes come and go.
+	return ip("link set lo up", "link add br0 address 02:00:00:00:00:01 type bridge",
+		"address add "+Address+"/24 dev br0", "link set br0 up")
+}
+
+func ip(commands ...string) error {
+	cmd := exec.Command("ip", "-batch", "-")
+	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("ip %q: %w: %s", commands, err, output)
+	}
+	return nil
+}
+
+// cgroups returns the lab's folder in each hierarchy. They lie below the caller's, whose limits thus still apply,
+// and are named after the scratch folder, so that several labs can run at once.
+func cgroups(dir string) ([]string, error) {
+	memberships, err := os.ReadFile("/proc/self/cgroup")
+	if err != nil {
+		return nil, err
+	}
+	var folders []string
+	for line := range strings.Lines(string(memberships)) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if controllers := strings.TrimPrefix(fields[1], "name="); controllers != "" {
+			folders = append(folders, filepath.Join("/sys/fs/cgroup", controllers, fields[2], filepath.Base(dir)))
+		}
+	}
+	return folders, nil
+}
+
+func removeCgroups(dir string) error {
+	roots, err := cgroups(dir)
+	if err != nil {
+		return err
+	}
+	var folders []string
+	for _, root := range roots {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error { // It is absent if no node started.
+			if entry != nil && entry.IsDir() {
+				folders = append(folders, path)
+			}
+			return nil
+		})
+	}
+	for _, folder := range slices.Backward(folders) {
+		// A cgroup is busy until the kernel has finished with its last process.
+		if err := process.Await(context.Background(), func() error { return os.RemoveAll(folder) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
