@@ -52,14 +52,9 @@ func (f *inputFlags) read(ctx context.Context) (*cluster.Facts, error) {
 		}
 	}
 	if f.credentials != "" {
-		if p.Credentials.Secret == "" {
-			return nil, fmt.Errorf("the CCM of %s reads no credentials file: leave out --credentials-file", p.Type)
+		if facts.Credentials, err = p.Credentials.ReadFile(f.credentials); err != nil {
+			return nil, err
 		}
-		bareKey := "credentials"
-		if len(p.Credentials.Keys) > 0 {
-			bareKey = p.Credentials.Keys[0]
-		}
-		facts.Credentials = cluster.ReadCredentialsFile(f.credentials, p.Credentials.Secret, bareKey)
 	}
 	return facts, nil
 }

@@ -31,6 +31,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newInstallCommand(),
+		newKeepLogCommand(),
 		newRenderCommand(),
 		newStartCommand(),
 		newVersionCommand(),

@@ -10,27 +10,31 @@ import (
 )
 
 const (
-	imagesConfigMap = "cloud-controller-manager-images"
-	imagesKey       = "images.json"
+	// ImagesConfigMap, in OperatorNamespace, has the images file under ImagesKey.
+	ImagesConfigMap = "cloud-controller-manager-images"
+	ImagesKey       = "images.json"
 
 	// OperatorImageKey is the key of the operator's own image.
 	OperatorImageKey = "cloudControllerManagerOperator"
+	// OperatorBinary is this program's path in that image.
+	OperatorBinary = "/usr/bin/cluster-cloud-operator"
 )
 
 // Images is the content of images.json. A broken file fails only what needs an image.
 type Images struct {
-	file  string
-	byKey map[string]string
-	err   error
+	file       string
+	byKey      map[string]string
+	err        error
+	standalone bool
 }
 
-// Get returns the image under key. Only without an images file does it return upstream,
+// Get returns the image under key. It returns upstream only without an images file or without OpenShift,
 // since a release must not pull from a registry that it did not name.
 func (i Images) Get(key, upstream string) (string, error) {
 	if i.err != nil {
 		return "", i.err
 	}
-	if i.file == "" {
+	if i.file == "" || i.standalone && !i.Has(key) {
 		if upstream == "" {
 			return "", fault.Invalid("InvalidImages", "there is no upstream image for %s: give an images file with that key", key)
 		}
@@ -50,15 +54,26 @@ func readImages(path string) Images {
 	if path == "" {
 		return Images{}
 	}
-	source := readSourceFile(path, imagesKey, &corev1.ConfigMap{}, imagesConfigMap)
+	source := readSourceFile(path, ImagesKey, &corev1.ConfigMap{}, ImagesConfigMap)
 	if problem := source.Require("InvalidImages"); problem != nil {
 		return Images{err: fault.Invalid("InvalidImages", "images file: %v", problem)}
 	}
 	var byKey map[string]string
-	if err := json.Unmarshal([]byte(source.Data[imagesKey]), &byKey); err != nil {
+	if err := json.Unmarshal([]byte(source.Data[ImagesKey]), &byKey); err != nil {
 		return Images{err: fault.Invalid("InvalidImages",
 			"%s must be a JSON object of image references, or a ConfigMap with one under the key images.json: %v", path, err)}
 	}
+	return newImages(path, byKey)
+}
+
+// StandaloneImages returns the images of a cluster without OpenShift whose images file has these keys.
+func StandaloneImages(byKey map[string]string) Images {
+	images := newImages(ImagesKey, byKey)
+	images.standalone = true
+	return images
+}
+
+func newImages(path string, byKey map[string]string) Images {
 	images := Images{file: path, byKey: map[string]string{}}
 	for key, image := range byKey {
 		images.byKey[strings.ToLower(key)] = strings.TrimSpace(image)

@@ -45,4 +45,7 @@ const (
 	FleetCredentials = "node-group-credentials"
 	// StandaloneAnnotation, set to "true" on Infrastructure, marks a cluster without OpenShift.
 	StandaloneAnnotation = "clustercloud.io/standalone"
+	// InfrastructureSource is the ConfigMap in ConfigNamespace from which such a cluster's Infrastructure is copied.
+	InfrastructureSource    = "infrastructure"
+	InfrastructureSourceKey = "infrastructure.yaml"
 )

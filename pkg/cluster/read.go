@@ -33,11 +33,8 @@ func Read(ctx context.Context, from Getter, release Release) (*Facts, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts := &Facts{
-		Infrastructure: infrastructure,
-		Standalone:     infrastructure.Annotations[StandaloneAnnotation] == "true",
-		Images:         readImages(release.ImagesFile),
-	}
+	facts := &Facts{Infrastructure: infrastructure, Standalone: IsStandalone(infrastructure), Images: readImages(release.ImagesFile)}
+	facts.Images.standalone = facts.Standalone
 	var network configv1.Network
 	var gates configv1.FeatureGate
 	var settingsErr, tlsErr error
@@ -53,6 +50,11 @@ func Read(ctx context.Context, from Getter, release Release) (*Facts, error) {
 		return nil, err
 	}
 	return facts, nil
+}
+
+// IsStandalone reports whether the Infrastructure is that of a cluster without OpenShift.
+func IsStandalone(infrastructure *configv1.Infrastructure) bool {
+	return infrastructure.Annotations[StandaloneAnnotation] == "true"
 }
 
 // ReadSettings returns CloudOperator's spec, which is empty if there is none.

@@ -64,6 +64,9 @@ func (p *Plan) Bootstrap() (*Bootstrap, error) {
 		return nil, err
 	}
 	addProxy(&bootstrap.Pod.Spec, p.facts)
+	if err := bootstrap.addLogKeeper(p.facts.Images); err != nil {
+		return nil, err
+	}
 	bootstrap.Files, err = p.bootstrapFiles()
 	return bootstrap, err
 }

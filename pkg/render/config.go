@@ -106,9 +106,14 @@ func checkSize(files cluster.Data, subject string) error {
 func (p *Plan) configFile() string { return path.Base(p.Platform.ConfigPath) }
 
 func configMap(name string, files cluster.Data) *corev1.ConfigMap {
+	return ConfigMap(cluster.Namespace, name, files)
+}
+
+// ConfigMap returns a ConfigMap of the files, whether they are text or not.
+func ConfigMap(namespace, name string, files cluster.Data) *corev1.ConfigMap {
 	object := &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Data:       map[string]string{},
 		BinaryData: map[string][]byte{},
 	}

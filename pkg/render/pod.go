@@ -106,6 +106,11 @@ func apiServerEnv(facts *cluster.Facts) []corev1.EnvVar {
 	return variables([2]string{"KUBERNETES_SERVICE_HOST", host}, [2]string{"KUBERNETES_SERVICE_PORT", port})
 }
 
+// OperatorEnv is the environment of the operator's own pod on a cluster without OpenShift.
+func OperatorEnv(facts *cluster.Facts, version string) []corev1.EnvVar {
+	return append(variables([2]string{"RELEASE_VERSION", version}), apiServerEnv(facts)...)
+}
+
 func (v *ccmValues) mount(name, dir string, source corev1.VolumeSource) {
 	v.Volumes = append(v.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	v.Mounts = append(v.Mounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: true})

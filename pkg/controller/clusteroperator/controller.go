@@ -58,12 +58,16 @@ type pass struct {
 	retry []error
 }
 
-// Reconcile runs every step even after one fails, and always ends with the status.
+// Reconcile runs every step even after one fails, and ends with the status.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	p := &pass{now: r.Clock.Now(), plan: &render.Plan{}, applied: map[string][]client.Object{}}
 	p.observation.Version = r.Release.Version
 	wakeAt := p.now.Add(resync)
 
+	watchBehind, copyErr := r.copyInfrastructure(ctx)
+	if watchBehind {
+		return reconcile.Result{}, nil
+	}
 	if facts := r.read(ctx, p); facts != nil {
 		p.plan = render.SteadyState(facts)
 		p.observation.WhyNone, p.observation.Warnings = p.plan.WhyNone, p.plan.Warnings
@@ -73,6 +77,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 		if other := facts.OtherCCM; other != nil {
 			wakeAt = earlier(wakeAt, other.Expires)
+		}
+	}
+	if copyErr != nil {
+		problem := fault.From(copyErr, "ApplyFailed")
+		p.observation.Problems = append([]*fault.Fault{problem}, p.observation.Problems...)
+		if !problem.Permanent {
+			p.retry = append(p.retry, problem)
 		}
 	}
 	if err := r.observe(ctx, p); err != nil {

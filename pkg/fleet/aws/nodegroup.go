@@ -160,7 +160,9 @@ func weighted(group *asgtypes.AutoScalingGroup) bool {
 	}
 	policy := group.MixedInstancesPolicy
 	return policy != nil && policy.LaunchTemplate != nil && slices.ContainsFunc(policy.LaunchTemplate.Overrides,
-		func(o asgtypes.LaunchTemplateOverrides) bool { return o.WeightedCapacity != nil && *o.WeightedCapacity != "1" })
+		func(o asgtypes.LaunchTemplateOverrides) bool {
+			return o.WeightedCapacity != nil && *o.WeightedCapacity != "1"
+		})
 }
 
 func (g *nodeGroup) check(userData *fleet.UserData) findings {

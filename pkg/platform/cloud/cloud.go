@@ -3,6 +3,7 @@ package cloud
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -21,6 +22,8 @@ type Platform struct {
 	Type configv1.PlatformType
 	// Matches tells apart platforms of one Type. Nil matches all.
 	Matches func(*cluster.Facts) bool
+	// Identify sets in a status what Matches looks for. It is nil where the Type is enough.
+	Identify func(*configv1.PlatformStatus)
 	// WorkloadPrefix starts the name of the Deployment and the bootstrap Pod, where that is not the Type in lower case.
 	WorkloadPrefix string
 
@@ -79,6 +82,18 @@ type Credentials struct {
 	Keys []string
 	// Dir is where the pod has the Secret. It is empty if the CCM reads it from the API server.
 	Dir string
+}
+
+// ReadFile reads --credentials-file, which holds the Secret or the bare content of its first key.
+func (c Credentials) ReadFile(path string) (cluster.Source, error) {
+	if c.Secret == "" {
+		return cluster.Source{}, errors.New("this platform's CCM reads no credentials file: leave out --credentials-file")
+	}
+	bareKey := "credentials"
+	if len(c.Keys) > 0 {
+		bareKey = c.Keys[0]
+	}
+	return cluster.ReadCredentialsFile(path, c.Secret, bareKey), nil
 }
 
 // Config is a converted cloud config, and what it asks of the pod.
