@@ -44,7 +44,7 @@ func (d Document) Decode(object client.Object) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The library's message may quote the value, which may be a secret.
 		found, _, _ := strings.Cut(mismatch.Value, " ")
-		err = fmt.Errorf("%s is a %s but must be a %s: check its quotes and indentation", mismatch.Field, found, mismatch.Type.Kind())
+		err = fmt.Errorf("%s must be a %s (found: %s): check its quotes and indentation", mismatch.Field, mismatch.Type.Kind(), found)
 	}
 	if err != nil {
 		return fault.Invalid("InvalidFile", "%s: %s: %v", d.Path, kindOf(object), err)

@@ -72,5 +72,7 @@ func slimPod(object any) (any, error) {
 	if !ok {
 		return object, nil
 	}
-	return &corev1.Pod{ObjectMeta: slimMeta(pod.ObjectMeta), Spec: corev1.PodSpec{NodeName: pod.Spec.NodeName}, Status: pod.Status}, nil
+	slim := &corev1.Pod{ObjectMeta: slimMeta(pod.ObjectMeta), Spec: corev1.PodSpec{NodeName: pod.Spec.NodeName}, Status: pod.Status}
+	slim.Annotations = map[string]string{cluster.ConfigHashAnnotation: pod.Annotations[cluster.ConfigHashAnnotation]}
+	return slim, nil
 }

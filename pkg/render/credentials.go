@@ -3,8 +3,13 @@ package render
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
@@ -31,6 +36,23 @@ func (p *Plan) checkCredentials() {
 	if problem := p.facts.Credentials.Require(ReasonCredentialsMissing, p.Platform.Credentials.Keys...); problem != nil {
 		p.fail(problem)
 	}
+}
+
+// KnownHashes returns the config hashes of the pods whose secrets are all in Secrets.
+// A pod that started before its credentials were changed or deleted has others.
+func (p *Plan) KnownHashes() []string {
+	if slices.ContainsFunc(p.Problems, func(problem *fault.Fault) bool { return problem.Reason == ReasonCredentialsMissing }) {
+		return nil
+	}
+	var hashes []string
+	for _, bundle := range p.Bundles {
+		for _, object := range bundle.Objects {
+			if deployment, ok := object.(*appsv1.Deployment); ok {
+				hashes = append(hashes, deployment.Spec.Template.Annotations[cluster.ConfigHashAnnotation])
+			}
+		}
+	}
+	return hashes
 }
 
 // secretField matches in YAML, JSON and INI alike, even where the file does not parse.

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
@@ -49,8 +50,7 @@ func podCause(pod *corev1.Pod, around Surroundings, settled time.Duration) (reas
 		case state.Terminated != nil && state.Terminated.ExitCode == 0 && container.Ready: // An init container is done.
 		case ended != nil:
 			cause := fmt.Sprintf("is crashing (CrashLoopBackOff): the container %s exited with code %d", container.Name, ended.ExitCode)
-			// Redact first: cutting the line could split a secret.
-			if line := cmp.Or(TellingLine(around.Secrets.Redact(ended.Message)), ended.Reason); line != "" {
+			if line := cmp.Or(around.Quote(pod, ended.Message), ended.Reason); line != "" {
 				cause += ": " + line
 			}
 			return "PodCrashing", cause
@@ -59,6 +59,14 @@ func podCause(pod *corev1.Pod, around Surroundings, settled time.Duration) (reas
 		}
 	}
 	return "", ""
+}
+
+// Quote returns the telling line of a pod's log without its secrets, or nothing if those are no longer known.
+func (s Surroundings) Quote(pod *corev1.Pod, log string) string {
+	if hash := pod.Annotations[cluster.ConfigHashAnnotation]; hash != "" && !slices.Contains(s.KnownHashes, hash) {
+		return ""
+	}
+	return TellingLine(s.Secrets.Redact(log)) // In this order, or cutting the line could split a secret.
 }
 
 var (

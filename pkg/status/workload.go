@@ -39,6 +39,8 @@ type Surroundings struct {
 	Nodes   []corev1.Node
 	Now     time.Time
 	Secrets fault.Secrets
+	// KnownHashes are the config hashes of the pods whose secrets those are. No other pod's log is quoted.
+	KnownHashes []string
 }
 
 // ObserveDeployment counts pods as the Deployment does, so one that has not lasted minReadySeconds is not available.

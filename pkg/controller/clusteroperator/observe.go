@@ -60,7 +60,7 @@ func (r *Reconciler) surroundings(ctx context.Context, p *pass, pods *metav1.Lab
 		r.client.List(ctx, &podList, client.InNamespace(cluster.Namespace), client.MatchingLabels(pods.MatchLabels), client.UnsafeDisableDeepCopy),
 		r.client.List(ctx, &nodeList, nodes, client.UnsafeDisableDeepCopy),
 	)
-	return status.Surroundings{Pods: podList.Items, Nodes: nodeList.Items, Now: p.now, Secrets: p.plan.Secrets}, err
+	return status.Surroundings{Pods: podList.Items, Nodes: nodeList.Items, Now: p.now, Secrets: p.plan.Secrets, KnownHashes: p.plan.KnownHashes()}, err
 }
 
 // relatedObjects tells must-gather what to collect. The namespaces cover all that is in them.
