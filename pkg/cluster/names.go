@@ -37,7 +37,7 @@ const (
 const (
 	// LastGoodCloudConf is a copy of cloud-conf, from which it is repaired while its source is broken.
 	LastGoodCloudConf = "cloud-conf-last-good"
-	// SourceAnnotation on that copy names the ConfigMap that it was converted from.
+	// SourceAnnotation on that copy is the ConfigMap that Infrastructure named then, and is empty on a default config.
 	SourceAnnotation = "clustercloud.io/source"
 	// BundleLabel marks an object as ours and names its bundle. Only such objects are pruned.
 	BundleLabel = "clustercloud.io/bundle"

@@ -58,7 +58,7 @@ func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now
 	if f.LastCloudConf.Data == nil && f.LastCloudConf.Err == nil {
 		// Until we have made our copy, as when taking over from the peer.
 		f.LastCloudConf = readConfigMap(ctx, from, Namespace, CloudConf)
-		f.LastCloudConf.Origin = f.CloudConfig.Name
+		f.LastCloudConf.Origin = f.Infrastructure.Spec.CloudConfig.Name
 	}
 
 	var deployment appsv1.Deployment

@@ -22,7 +22,7 @@ const maxConfigSize = corev1.MaxSecretSize
 func (p *Plan) addConfig() {
 	origin := ""
 	if p.facts.CloudConfig.Data != nil {
-		origin = p.facts.CloudConfig.Name
+		origin = p.facts.Infrastructure.Spec.CloudConfig.Name
 	}
 	if err := p.convertSource(); err != nil {
 		p.fail(err)

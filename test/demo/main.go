@@ -9,9 +9,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/go-logr/logr"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/story"
 )
@@ -20,7 +17,6 @@ func main() {
 	platform := flag.String("platform", "aws", "aws or openstack")
 	keep := flag.Bool("keep", false, "leave the cluster up until Ctrl-C")
 	flag.Parse()
-	log.SetLogger(logr.Discard())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -53,7 +53,6 @@ const (
 var shared *localcluster.Cluster
 
 func TestMain(m *testing.M) {
-	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	var err error
 	if shared, err = localcluster.Start(context.Background(), localcluster.Options{}); err != nil {

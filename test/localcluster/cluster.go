@@ -12,11 +12,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
@@ -52,6 +54,7 @@ type Cluster struct {
 
 // Start returns a cluster that is ready for use.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
+	log.SetLogger(logr.Discard()) // Or the client complains that there is none.
 	dir, err := os.MkdirTemp("", "localcluster-")
 	if err != nil {
 		return nil, err
