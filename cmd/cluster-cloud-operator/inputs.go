@@ -10,6 +10,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provision"
 )
 
 // inputFlags name the files that stand in for a cluster.
@@ -24,7 +25,7 @@ func (f *inputFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.images, "images-file", "", "`file` with images.json, bare or in its ConfigMap (default: the upstream images)")
 	flags.StringVar(&f.credentials, "credentials-file", "", "`file` with the CCM's credentials, such as clouds.yaml, bare or in their Secret")
 	flags.StringVar(&f.ca, "ca-file", "", "`file` with private CAs in PEM, bare or in their ConfigMap")
-	flags.StringArrayVarP(&f.others, "filename", "f", nil, "`file` with more objects, such as Proxy, Network, FeatureGate or CloudOperator; may be repeated")
+	flags.StringArrayVarP(&f.others, "filename", "f", nil, "`file` with more objects, such as Proxy, Network, FeatureGate, CloudOperator or NodeGroup; may be repeated")
 }
 
 // read returns the facts as `start` would find them on a cluster that had these objects.
@@ -37,6 +38,11 @@ func (f *inputFlags) read(ctx context.Context) (*cluster.Facts, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.infrastructure, err)
 	}
+	groups, err := provision.ReadNodeGroups(files)
+	if err != nil {
+		return nil, err
+	}
+	facts.ReadAutoscaling(ctx, files, groups)
 	p, _ := platform.For(facts)
 	if p == nil {
 		return facts, nil

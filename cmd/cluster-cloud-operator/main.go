@@ -33,6 +33,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newInstallCommand(),
 		newKeepLogCommand(),
+		newProvisionCommand(),
 		newRenderCommand(),
 		newStartCommand(),
 		newVersionCommand(),

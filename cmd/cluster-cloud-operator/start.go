@@ -56,6 +56,9 @@ func newStartCommand() *cobra.Command {
 	flags.StringVar(&election.Name, "leader-elect-resource-name", cluster.OperatorLease, "`name` of the lease")
 	flags.StringVar(&election.Namespace, "leader-elect-resource-namespace", cluster.OperatorNamespace, "`namespace` of the lease")
 
+	flags.DurationVar(&f.FleetTick, "test-fleet-tick", 0, "shortens every wait for the cloud and the autoscaler: unsafe outside tests")
+	flags.Lookup("test-fleet-tick").Hidden = true
+
 	// The peer's command line must still parse.
 	flags.StringVar(&f.namespace, "namespace", cluster.Namespace, "")
 	flags.String("leader-elect-resource-lock", "leases", "")

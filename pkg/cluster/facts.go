@@ -36,6 +36,8 @@ type Facts struct {
 	FeatureGates    []string
 	TLS             TLS
 	Images          Images
+	// Autoscaling is nil unless some NodeGroup can scale.
+	Autoscaling *Autoscaling
 
 	Sources
 }

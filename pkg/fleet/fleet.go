@@ -113,27 +113,15 @@ type UserData struct {
 	Identity []byte
 }
 
-// ReasonCloudCatchingUp is the reason of a fault that the next attempt will not meet: the cloud has not caught
-// up with a change yet, or the group changed while we looked.
-const ReasonCloudCatchingUp = "CloudCatchingUp"
+// The reasons of faults that pass by themselves.
+const (
+	// ReasonCloudCatchingUp is for a change that the cloud does not show yet, or that came while we looked.
+	ReasonCloudCatchingUp = "CloudCatchingUp"
+	ReasonThrottled       = "Throttled"
+)
 
-// JoinTimeout is how long a machine of the group has to become a Ready Node.
-func JoinTimeout(group *v1alpha1.NodeGroup) time.Duration {
-	if minutes := group.Spec.JoinTimeoutMinutes; minutes > 0 {
-		return time.Duration(minutes) * time.Minute
-	}
-	return 20 * time.Minute
-}
-
-// MaxSize returns the group's maxSize, which only a group that fails Validate can lack.
-func MaxSize(group *v1alpha1.NodeGroup) int32 {
-	if group.Spec.MaxSize == nil {
-		return 0
-	}
-	return *group.Spec.MaxSize
-}
-
-// CanScale tells whether the autoscaler has anything to decide for the group.
-func CanScale(group *v1alpha1.NodeGroup) bool {
-	return group.DeletionTimestamp == nil && group.Spec.MinSize < MaxSize(group)
+// Passing tells whether err will probably be gone at the next attempt.
+func Passing(err error) bool {
+	reason := fault.From(err, "").Reason
+	return reason == ReasonCloudCatchingUp || reason == ReasonThrottled
 }

@@ -81,6 +81,8 @@ func Next(s Situation) Step {
 		return s.shrink(step, s.MaxSize).because("ScalingDown", "going from %d machines to %d", s.Capacity, s.MaxSize)
 	case s.Broken && s.surged():
 		return step.because("RollingOut", "the rollout waits until the spec can be applied")
+	case s.surged() && slices.ContainsFunc(s.Instances, func(i Instance) bool { return i.LaunchedAt.IsZero() }):
+		return step.because("RollingOut", "waiting for the cloud to describe a machine")
 	case s.surged():
 		return s.retireOne(step)
 	case len(s.outdated()) > 0:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/approver"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/nodegroup"
 )
 
 // cacheOptions holds only what is used: our own objects, the operands' pods, and a little of each Node.
@@ -24,6 +27,8 @@ func cacheOptions() cache.Options {
 	byObject := map[client.Object]cache.ByObject{
 		&corev1.Node{}: {Transform: slimNode},
 		&corev1.Pod{}:  {Namespaces: namespaces(cluster.Namespace), Transform: slimPod},
+
+		&certificatesv1.CertificateSigningRequest{}: {Transform: approver.Slim},
 	}
 	for _, kind := range apply.Kinds() {
 		settings := cache.ByObject{Namespaces: namespaces(kind.Namespaces...), Label: labels.NewSelector().Add(*ours)}
@@ -52,13 +57,14 @@ func slimMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	return meta
 }
 
-// slimNode drops the annotations and most of the status. Patch a cached Node; an update would erase those.
+// slimNode drops the annotations of others and most of the status. Patch a cached Node; an update would erase those.
 func slimNode(object any) (any, error) {
 	node, ok := object.(*corev1.Node)
 	if !ok {
 		return object, nil
 	}
 	slim := &corev1.Node{ObjectMeta: slimMeta(node.ObjectMeta), Spec: node.Spec}
+	slim.Annotations = nodegroup.OwnAnnotations(node)
 	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
 		ready := node.Status.Conditions[i]
 		slim.Status.Conditions = []corev1.NodeCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}

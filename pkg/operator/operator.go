@@ -4,6 +4,7 @@ package operator
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -33,6 +34,9 @@ type Options struct {
 	MetricsAddress, HealthAddress string
 	// CertDir may hold tls.crt and tls.key for the metrics, now or later.
 	CertDir string
+
+	// FleetTick, if set, replaces fleet.Tick, so that tests need not wait as long as a real cloud takes.
+	FleetTick time.Duration
 
 	// LogLevel, if set, follows CloudOperator's operatorLogLevel, and is otherwise at Verbosity.
 	LogLevel  *slog.LevelVar
@@ -89,6 +93,9 @@ func runControllers(ctx context.Context, options Options, inputs *watch.Objects)
 	}
 	main := &clusteroperator.Reconciler{Release: options.Release, Inputs: inputs, Clock: options.Clock, SetLogLevel: options.setLogLevel}
 	if err := main.SetupWithManager(ctx, mgr); err != nil {
+		return err
+	}
+	if err := addFleet(mgr, options, inputs); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

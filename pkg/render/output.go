@@ -56,6 +56,12 @@ func (p *Plan) Output(steadyState bool) (Output, []*fault.Fault, error) {
 	if !steadyState {
 		return output, bootstrap.Warnings, nil
 	}
+	for _, problem := range p.AutoscalerProblems {
+		if problem.Permanent {
+			return Output{}, nil, problem
+		}
+		bootstrap.Warnings = append(bootstrap.Warnings, problem)
+	}
 	for _, bundle := range p.Bundles {
 		mode := public
 		if bundle.Name == ConfigBundle {

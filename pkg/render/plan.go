@@ -47,6 +47,8 @@ type Plan struct {
 	Problems, Warnings []*fault.Fault
 	// Secrets are the values to take out of any operand's message that we repeat.
 	Secrets fault.Secrets
+	// AutoscalerProblems are apart from Problems, because they must never block an upgrade.
+	AutoscalerProblems []*fault.Fault
 
 	facts *cluster.Facts
 	// files is the content of cloud-conf, or nil if there is no usable config.
@@ -61,13 +63,14 @@ type Plan struct {
 func SteadyState(facts *cluster.Facts) *Plan {
 	plan := &Plan{facts: facts}
 	if plan.Platform, plan.WhyNone = platform.For(facts); plan.Platform == nil {
-		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: ConfigBundle}, {Name: TrustBundle}}
+		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: ConfigBundle}, {Name: TrustBundle}, {Name: AutoscalerBundle}}
 		return plan
 	}
 	plan.addConfig()
 	plan.addTrust()
 	plan.checkCredentials()
 	plan.addCCM()
+	plan.addAutoscaler()
 	return plan
 }
 

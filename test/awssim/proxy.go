@@ -26,6 +26,7 @@ type Call struct {
 	method, path string
 	header       http.Header
 	body         []byte
+	recorded     bool
 }
 
 // Mutating tells whether the call can change anything.
@@ -92,6 +93,7 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Sim) intercept(call Call) Reply {
+	call.recorded = true
 	s.mu.Lock()
 	s.calls = append(s.calls, call)
 	serve := func() Reply { return s.serve(call) }

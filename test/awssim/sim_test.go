@@ -65,8 +65,9 @@ func TestSimulator(t *testing.T) {
 		sim.SetPageSize(2)
 		defer sim.SetPageSize(0)
 		input := &ec2.DescribeSubnetsInput{SubnetIds: network.SubnetIDs}
-		input.NextToken = must(sim.EC2.DescribeSubnets(ctx, input)).NextToken
-		if last := must(sim.EC2.DescribeSubnets(ctx, input)); len(last.Subnets) != 1 || last.NextToken != nil {
+		client := ec2.NewFromConfig(sim.AdminConfig(), func(o *ec2.Options) { o.BaseEndpoint = &sim.URL })
+		input.NextToken = must(client.DescribeSubnets(ctx, input)).NextToken
+		if last := must(client.DescribeSubnets(ctx, input)); len(last.Subnets) != 1 || last.NextToken != nil {
 			t.Errorf("the last page has %d subnets and token %v", len(last.Subnets), last.NextToken)
 		}
 	})

@@ -73,7 +73,7 @@ func (r Reply) edit(correct func(root *element)) Reply {
 	return r
 }
 
-// SetPageSize cuts lists into pages of at most n items. Zero restores the size that the client asks for.
+// SetPageSize cuts the lists of the programs under test into pages of at most n items. Zero restores the size that the client asks for.
 func (s *Sim) SetPageSize(n int) {
 	s.serving.Lock()
 	defer s.serving.Unlock()
@@ -87,7 +87,7 @@ func (s *Sim) page(call Call, sizeParam string, defaultSize int, tokenName strin
 	if err != nil {
 		size = defaultSize
 	}
-	if s.pageSize > 0 {
+	if s.pageSize > 0 && call.recorded {
 		size = min(size, s.pageSize)
 	}
 	call.Params.Del("NextToken")

@@ -34,6 +34,10 @@ type CloudOperatorSpec struct {
 	// CloudControllerManager tunes the cloud-controller-manager's Deployment.
 	// +optional
 	CloudControllerManager CloudControllerManagerSettings `json:"cloudControllerManager,omitzero"`
+
+	// Autoscaler tunes the cluster-autoscaler, which runs while some NodeGroup has a maxSize above its minSize.
+	// +optional
+	Autoscaler AutoscalerSettings `json:"autoscaler,omitzero"`
 }
 
 // CloudControllerManagerSettings tunes the cloud-controller-manager's Deployment.

@@ -1,6 +1,9 @@
 package v1alpha1
 
 import (
+	"cmp"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -32,6 +35,16 @@ type NodeGroup struct {
 	// Status is what the operator last saw in the cloud and the cluster.
 	// +optional
 	Status NodeGroupStatus `json:"status,omitzero"`
+}
+
+// CanScale tells whether the autoscaler has anything to decide for the group.
+func (g *NodeGroup) CanScale() bool {
+	return g.DeletionTimestamp == nil && g.Spec.MaxSize != nil && g.Spec.MinSize < *g.Spec.MaxSize
+}
+
+// JoinTimeout is how long a machine of the group has to become a Ready Node.
+func (g *NodeGroup) JoinTimeout() time.Duration {
+	return time.Duration(cmp.Or(g.Spec.JoinTimeoutMinutes, 20)) * time.Minute
 }
 
 // NodeGroupSpec is the group that is wanted.

@@ -101,8 +101,12 @@ func (r *Reconciler) read(ctx context.Context, p *pass) *cluster.Facts {
 		r.SetLogLevel(settings.OperatorLogLevel)
 	}
 	facts, err := platform.ReadFacts(ctx, r.Inputs, r.Release, p.now)
+	if err == nil {
+		err = r.readAutoscaling(ctx, facts)
+	}
 	if err != nil {
 		p.observation.Problems = []*fault.Fault{fault.From(err, "ReadFailed")}
+		return nil
 	}
 	return facts
 }
@@ -115,7 +119,11 @@ func (r *Reconciler) apply(ctx context.Context, p *pass) {
 		objects, problems := r.applier.Apply(ctx, bundle.Name, bundle.Objects)
 		for _, problem := range problems {
 			problem.Message = p.plan.Secrets.Redact(problem.Message)
-			p.observation.Problems = append(p.observation.Problems, problem)
+			if bundle.Name == render.AutoscalerBundle {
+				p.plan.AutoscalerProblems = append(p.plan.AutoscalerProblems, problem)
+			} else {
+				p.observation.Problems = append(p.observation.Problems, problem)
+			}
 			p.retry = append(p.retry, fmt.Errorf("bundle %s: %w", bundle.Name, problem))
 		}
 		if len(problems) == 0 {

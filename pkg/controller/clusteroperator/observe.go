@@ -50,7 +50,7 @@ func (r *Reconciler) observe(ctx context.Context, p *pass) error {
 		p.observation.Uninitialized = append(p.observation.Uninitialized, node)
 	}
 	p.observation.Related = relatedObjects(p.plan)
-	return nil
+	return r.observeAutoscaler(ctx, p)
 }
 
 func (r *Reconciler) surroundings(ctx context.Context, p *pass, pods *metav1.LabelSelector, nodes client.MatchingLabels) (status.Surroundings, error) {
@@ -71,6 +71,7 @@ func relatedObjects(plan *render.Plan) []configv1.ObjectReference {
 		{Group: configv1.GroupName, Resource: "clusteroperators", Name: cluster.ClusterOperatorName},
 		{Group: configv1.GroupName, Resource: "infrastructures", Name: cluster.Singleton},
 		{Group: v1alpha1.GroupVersion.Group, Resource: "cloudoperators"},
+		{Group: v1alpha1.GroupVersion.Group, Resource: "nodegroups"},
 	}
 	for _, bundle := range plan.Bundles {
 		for _, object := range slices.DeleteFunc(slices.Clone(bundle.Objects), func(o client.Object) bool { return o.GetNamespace() == cluster.Namespace }) {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
@@ -55,6 +56,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 			return nil
 		})).
 		Watches(&corev1.Pod{}, enqueue).
+		Watches(&v1alpha1.NodeGroup{}, enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Node{}, enqueue, builder.WithPredicates(nodeChanged))
 	for _, kind := range apply.Kinds() {
 		b = b.Watches(kind.Object, enqueue)

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 
@@ -70,6 +71,9 @@ func explain(action string, err error) *fault.Fault {
 	if strings.Contains(err.Error(), "get identity:") {
 		return fault.New("CredentialsMissing", "%s: no AWS credentials: %v", action, err)
 	}
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		err = response.Err
+	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return fault.New("CloudUnreachable", "%s: %s %v: %v", action, network.Op, network.Addr, network.Err)
 	}
@@ -84,7 +88,7 @@ func reasonFor(code, message string) string {
 	case slices.Contains([]string{"AuthFailure", "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidIdentityToken"}, code):
 		return "CredentialsRefused"
 	case throttled:
-		return "Throttled"
+		return fleet.ReasonThrottled
 	case strings.Contains(code, "LimitExceeded"):
 		return "QuotaExceeded"
 	case strings.Contains(code, "AlreadyExists"), strings.HasPrefix(code, "InvalidLaunchTemplate") && strings.Contains(code, "NotFound"),

@@ -47,9 +47,9 @@ type autoScalingOperations struct {
 	UpdateAutoScalingGroup              operation[autoscaling.UpdateAutoScalingGroupInput, autoscaling.UpdateAutoScalingGroupOutput, autoscaling.Options]
 }
 
-// New returns a client, without making any call. observer may be nil.
-func New(ctx context.Context, cfg Config, observer CallObserver) (*Client, error) {
-	session, err := cfg.session(ctx, observer)
+// New returns a client, without making any call.
+func New(ctx context.Context, cfg Config, options Options) (*Client, error) {
+	session, err := cfg.session(ctx, options)
 	if err != nil {
 		return nil, err
 	}

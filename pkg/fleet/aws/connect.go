@@ -35,12 +35,26 @@ type Config struct {
 	TrustedCAs string
 }
 
+// Options are what the program gives a client, whatever the cluster.
+type Options struct {
+	// Observer may be nil.
+	Observer CallObserver
+	// WebIdentity returns the token with which to assume a role. If nil, that is read from the credentials' file.
+	WebIdentity WebIdentity
+}
+
+// WebIdentity returns a token for platform.TokenAudience.
+type WebIdentity func() ([]byte, error)
+
+// GetIdentityToken is for the SDK.
+func (w WebIdentity) GetIdentityToken() ([]byte, error) { return w() }
+
 // Connector makes a client on first use, and again when its settings or credentials change.
 type Connector struct {
 	// OwnCredentials lets a person's command use the SDK's default chain on OpenShift too. The operator must
 	// not, because there the chain ends at the control plane's role.
 	OwnCredentials bool
-	Observer       CallObserver
+	Options
 
 	mutex  sync.Mutex
 	client *Client
@@ -74,13 +88,13 @@ func (c *Connector) Client(ctx context.Context, facts *cluster.Facts, from clust
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.client == nil || !reflect.DeepEqual(c.client.config, cfg) {
-		c.client, err = New(ctx, cfg, c.Observer)
+		c.client, err = New(ctx, cfg, c.Options)
 	}
 	return c.client, err
 }
 
 // session returns what the clients of all services share. The SDK derives the partition from the region.
-func (cfg Config) session(ctx context.Context, observer CallObserver) (aws.Config, error) {
+func (cfg Config) session(ctx context.Context, given Options) (aws.Config, error) {
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(cfg.Region),
 		config.WithHTTPClient(cfg.httpClient()),
@@ -98,15 +112,19 @@ func (cfg Config) session(ctx context.Context, observer CallObserver) (aws.Confi
 		return aws.Config{}, fault.Invalid("CredentialsInvalid", "loading the AWS configuration: %v", err)
 	}
 	session.APIOptions = append(session.APIOptions, func(stack *middleware.Stack) error {
-		return stack.Initialize.Add(observeCalls(observer), middleware.After)
+		return stack.Initialize.Add(observeCalls(given.Observer), middleware.After)
 	})
-	switch given := cfg.Credentials; {
-	case given == nil:
-	case given.RoleARN == "":
-		session.Credentials = credentials.NewStaticCredentialsProvider(given.AccessKeyID, given.SecretAccessKey, given.SessionToken)
+	switch secret := cfg.Credentials; {
+	case secret == nil:
+	case secret.RoleARN == "":
+		session.Credentials = credentials.NewStaticCredentialsProvider(secret.AccessKeyID, secret.SecretAccessKey, secret.SessionToken)
 	default:
+		identity := given.WebIdentity
+		if identity == nil {
+			identity = stscreds.IdentityTokenFile(secret.TokenFile).GetIdentityToken
+		}
 		tokens := sts.NewFromConfig(session, func(o *sts.Options) { cfg.overrideEndpoint("sts", &o.BaseEndpoint) })
-		session.Credentials = aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(tokens, given.RoleARN, stscreds.IdentityTokenFile(given.TokenFile)))
+		session.Credentials = aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(tokens, secret.RoleARN, identity))
 	}
 	return session, nil
 }

@@ -67,7 +67,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, name string, minSize, maxSize int32) *fixture {
-	client := must(New(t.Context(), simConfig(), nil))
+	client := must(New(t.Context(), simConfig(), Options{}))
 	return &fixture{T: t, client: client, spec: network.NodeGroup(name, minSize, maxSize)}
 }
 
@@ -81,7 +81,7 @@ func (f *fixture) observe() fleet.Group {
 }
 
 func (f *fixture) settings(userData *fleet.UserData) fleet.Settings {
-	return fleet.Settings{Min: f.spec.Spec.MinSize, Max: *f.spec.Spec.MaxSize, Autoscaled: fleet.CanScale(f.spec), UserData: userData}
+	return fleet.Settings{Min: f.spec.Spec.MinSize, Max: *f.spec.Spec.MaxSize, Autoscaled: f.spec.CanScale(), UserData: userData}
 }
 
 // apply returns the changes that it took to make the group as specified.

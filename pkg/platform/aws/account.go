@@ -2,7 +2,9 @@ package aws
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -10,11 +12,14 @@ import (
 )
 
 const (
-	// TokenFile is where the operator's and the autoscaler's pods have their ServiceAccount token for AWS.
-	TokenFile = "/var/run/secrets/openshift/serviceaccount/token"
+	// TokenFile is where the autoscaler's pod has its ServiceAccount token, which is for TokenAudience.
+	TokenFile, TokenAudience = "/var/run/secrets/openshift/serviceaccount/token", "sts.amazonaws.com"
 	// AutoscaledTag is a discovery tag of our own. The usual two may be someone else's, on a group that we must
 	// not scale or could not pause.
 	AutoscaledTag = "clustercloud.io/autoscaled"
+
+	// ReasonCredentialsMissing is the reason of AccountOf's error when all but the credentials is known.
+	ReasonCredentialsMissing = "CredentialsMissing"
 
 	sharedFileKey = "credentials"
 )
@@ -61,8 +66,8 @@ func AccountOf(facts *cluster.Facts, secret cluster.Source, defaultChain bool) (
 	if defaultChain && secret.Data == nil && secret.Err == nil {
 		return account, nil
 	}
-	if problem := secret.Require("CredentialsMissing"); problem != nil {
-		return Account{}, problem
+	if problem := secret.Require(ReasonCredentialsMissing); problem != nil {
+		return account, problem
 	}
 	var err error
 	account.Credentials, err = credentialsIn(secret)
@@ -73,6 +78,12 @@ func AccountOf(facts *cluster.Facts, secret cluster.Source, defaultChain bool) (
 // or that file's settings as keys of their own.
 func credentialsIn(secret cluster.Source) (*Credentials, error) {
 	profile := defaultProfile(secret.Data[sharedFileKey])
+	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+		// The autoscaler gets these as they are, and would sign with the line break.
+		if value := secret.Data[key]; strings.HasPrefix(key, "aws_") && value != strings.TrimSpace(value) {
+			return nil, fault.Invalid("CredentialsInvalid", "%s: %s starts or ends with a space or a line break: remove it", secret.Name, key)
+		}
+	}
 	setting := func(key string) string { return cmp.Or(strings.TrimSpace(secret.Data[key]), profile[key]) }
 	found := &Credentials{
 		AccessKeyID:     setting("aws_access_key_id"),

@@ -26,7 +26,7 @@ func Convert[Schema any](text string, edit func(*File, *Schema, *cloud.Config) e
 		return cloud.Config{}, err
 	}
 
-	config.Text = file.text()
+	config.Text = file.Text()
 	written, err := parse(config.Text)
 	if err != nil || !slices.EqualFunc(file.Sections, written.Sections, sameSection) {
 		return cloud.Config{}, cloud.Invalid("a value from Infrastructure has a control character, which a config cannot hold: remove it")
@@ -45,7 +45,7 @@ func sameSection(a, b *Section) bool {
 
 func read[Schema any](file *File) (*Schema, error) {
 	values := new(Schema)
-	if gcfg.FatalOnly(gcfg.ReadStringInto(values, file.text())) == nil {
+	if gcfg.FatalOnly(gcfg.ReadStringInto(values, file.Text())) == nil {
 		return values, nil
 	}
 	// gcfg gives no line, so look for the entry that fails by itself.

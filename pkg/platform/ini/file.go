@@ -118,7 +118,8 @@ func (e Entry) text() string {
 	}
 }
 
-func (f *File) text() string {
+// Text returns the file as gcfg reads it.
+func (f *File) Text() string {
 	var text strings.Builder
 	for i, section := range f.Sections {
 		if i > 0 {

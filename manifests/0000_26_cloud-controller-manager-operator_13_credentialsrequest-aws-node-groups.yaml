@@ -1,0 +1,71 @@
+apiVersion: cloudcredential.openshift.io/v1
+kind: CredentialsRequest
+metadata:
+  name: openshift-aws-node-groups
+  namespace: openshift-cloud-credential-operator
+  annotations:
+    capability.openshift.io/name: CloudCredential+CloudControllerManager
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+spec:
+  secretRef: {namespace: openshift-cloud-controller-manager, name: node-group-credentials}
+  serviceAccountNames: [cluster-autoscaler, node-group-operator]
+  providerSpec:
+    apiVersion: cloudcredential.openshift.io/v1
+    kind: AWSProviderSpec
+    statementEntries:
+    - effect: Allow
+      action:
+      - autoscaling:DescribeAutoScalingGroups
+      - autoscaling:DescribeLaunchConfigurations
+      - autoscaling:DescribeScalingActivities
+      - ec2:DescribeImages
+      - ec2:DescribeInstanceTypes
+      - ec2:DescribeInstances
+      - ec2:DescribeLaunchTemplateVersions
+      - ec2:DescribeLaunchTemplates
+      - ec2:DescribeSecurityGroups
+      - ec2:DescribeSubnets
+      - ec2:GetInstanceTypesFromInstanceRequirements
+      resource: "*"
+    - effect: Allow
+      action:
+      - autoscaling:CreateAutoScalingGroup
+      - autoscaling:CreateOrUpdateTags
+      - ec2:CreateLaunchTemplate
+      resource: "*"
+      policyCondition: {"StringLike": {"aws:RequestTag/clustercloud.io/owner": "*/*"}}
+    - effect: Allow
+      action:
+      - autoscaling:CreateOrUpdateTags
+      - autoscaling:DeleteAutoScalingGroup
+      - autoscaling:DeleteTags
+      - autoscaling:SetDesiredCapacity
+      - autoscaling:SuspendProcesses
+      - autoscaling:TerminateInstanceInAutoScalingGroup
+      - autoscaling:UpdateAutoScalingGroup
+      - ec2:CreateLaunchTemplateVersion
+      - ec2:DeleteLaunchTemplate
+      - ec2:DeleteLaunchTemplateVersions
+      resource: "*"
+      policyCondition: {"StringLike": {"aws:ResourceTag/clustercloud.io/owner": "*/*"}}
+    - effect: Allow
+      action:
+      - ec2:RunInstances
+      resource: "*"
+      policyCondition: {"ArnLike": {"ec2:LaunchTemplate": "arn:*:ec2:*:*:launch-template/*"}}
+    - effect: Allow
+      action:
+      - ec2:CreateTags
+      resource: "*"
+      policyCondition: {"StringEquals": {"ec2:CreateAction": ["CreateLaunchTemplate", "RunInstances"]}}
+    - effect: Allow
+      action:
+      - iam:PassRole
+      resource: "arn:*:iam::*:role/*-worker-role"
+      policyCondition: {"StringEquals": {"iam:PassedToService": ["ec2.amazonaws.com", "ec2.amazonaws.com.cn"]}}
+    - effect: Allow
+      action:
+      - iam:CreateServiceLinkedRole
+      resource: "*"
+      policyCondition: {"StringEquals": {"iam:AWSServiceName": ["autoscaling.amazonaws.com", "spot.amazonaws.com"]}}

@@ -1,0 +1,28 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+)
+
+// Autoscaling is what the autoscaler depends on besides the other facts.
+type Autoscaling struct {
+	// JoinTimeout is the longest of the groups that can scale.
+	JoinTimeout time.Duration
+	Credentials Source
+}
+
+// ReadAutoscaling fills in Autoscaling. It reads nothing unless some group can scale.
+func (f *Facts) ReadAutoscaling(ctx context.Context, from Getter, groups []v1alpha1.NodeGroup) {
+	var longest time.Duration
+	for i := range groups {
+		if groups[i].CanScale() {
+			longest = max(longest, groups[i].JoinTimeout())
+		}
+	}
+	if f.Autoscaling = nil; longest > 0 {
+		f.Autoscaling = &Autoscaling{JoinTimeout: longest, Credentials: ReadSecret(ctx, from, Namespace, FleetCredentials)}
+	}
+}

@@ -1,0 +1,181 @@
+// Package approver approves the certificates of kubelets that the cloud vouches for. It never denies one.
+package approver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/csr"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
+)
+
+// retryFor is how long a refused request is looked at again. By then its kubelet has made another.
+const retryFor = 15 * time.Minute
+
+// Reconciler judges all pending requests in one pass, with one look at the cloud.
+type Reconciler struct {
+	Release cluster.Release
+	Inputs  *watch.Objects
+	Connect fleet.Connect
+	Clock   clock.PassiveClock
+	Tick    time.Duration
+
+	client   client.Client
+	live     client.Reader
+	recorder events.EventRecorder
+	// reported is the last refusal of each pending request, so that each makes one Event.
+	reported map[types.UID]string
+}
+
+// SetupWithManager adds the controller and its watches.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.client, r.live, r.recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cluster-cloud-operator")
+	pending := predicate.NewPredicateFuncs(func(o client.Object) bool { return csr.Pending(o.(*certificatesv1.CertificateSigningRequest)) })
+	return builder.ControllerManagedBy(mgr).Named("approver").
+		WithOptions(controller.Options{ReconciliationTimeout: 5 * time.Minute}).
+		WatchesRawSource(r.Inputs.Source(pace.Request)).
+		Watches(&certificatesv1.CertificateSigningRequest{}, pace.Enqueue, builder.WithPredicates(pending)).
+		Watches(&v1alpha1.NodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Complete(pace.Passes(r.Tick, r.pass))
+}
+
+// Slim is the cache's transform. It keeps only the name of a request that is decided or not a kubelet's.
+func Slim(object any) (any, error) {
+	request, ok := object.(*certificatesv1.CertificateSigningRequest)
+	if !ok || csr.Pending(request) {
+		return object, nil
+	}
+	return &certificatesv1.CertificateSigningRequest{
+		ObjectMeta: metav1.ObjectMeta{Name: request.Name, UID: request.UID, ResourceVersion: request.ResourceVersion},
+	}, nil
+}
+
+func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
+	var groups v1alpha1.NodeGroupList
+	var requests certificatesv1.CertificateSigningRequestList
+	if err := errors.Join(r.client.List(ctx, &groups), r.client.List(ctx, &requests)); err != nil {
+		return 0, err
+	}
+	pending := slices.DeleteFunc(requests.Items, func(request certificatesv1.CertificateSigningRequest) bool { return !csr.Pending(&request) })
+	if len(groups.Items) == 0 || len(pending) == 0 {
+		r.reported = nil
+		return 0, nil
+	}
+	facts, err := platform.ReadFacts(ctx, r.Inputs, r.Release, r.Clock.Now())
+	if err != nil || facts.Settings.ManagementState == v1alpha1.Unmanaged {
+		return 0, err
+	}
+
+	evidence := sync.OnceValues(func() (csr.Evidence, error) { return r.gather(ctx, facts, groups.Items) })
+	reported := map[types.UID]string{}
+	var errs []error
+	for i := range pending {
+		request := &pending[i]
+		recent := r.Clock.Since(request.CreationTimestamp.Time) < retryFor
+		if last, seen := r.reported[request.UID]; seen && !recent {
+			reported[request.UID] = last
+			continue
+		}
+		instanceID, refusal := judge(request, evidence)
+		if refusal == nil {
+			errs = append(errs, r.approve(ctx, request, instanceID))
+			continue
+		}
+		if reported[request.UID] = refusal.Message; refusal.Message != r.reported[request.UID] {
+			r.report(ctx, request, refusal)
+		}
+		if recent && !refusal.Permanent {
+			again = r.Tick
+		}
+	}
+	r.reported = reported
+	return again, errors.Join(errs...)
+}
+
+func judge(request *certificatesv1.CertificateSigningRequest, gather func() (csr.Evidence, error)) (instanceID string, refusal *fault.Fault) {
+	claim, refusal := csr.Parse(request)
+	if refusal != nil {
+		return "", refusal
+	}
+	evidence, err := gather()
+	if err != nil {
+		return "", fault.New(fault.From(err, "ReadFailed").Reason, "the request cannot be checked: %v", err)
+	}
+	return claim.Verify(evidence)
+}
+
+func (r *Reconciler) gather(ctx context.Context, facts *cluster.Facts, groups []v1alpha1.NodeGroup) (csr.Evidence, error) {
+	provider, err := r.Connect(ctx, facts, r.Inputs)
+	if err != nil {
+		return csr.Evidence{}, err
+	}
+	instances, err := provider.Instances(ctx, groups)
+	if err != nil {
+		return csr.Evidence{}, err
+	}
+	var nodes corev1.NodeList
+	if err := r.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return csr.Evidence{}, err
+	}
+	cached := fleet.IndexNodes(nodes.Items)
+	return csr.Evidence{Groups: groups, Instances: instances, Standalone: facts.Standalone, NodeOf: func(instance fleet.Instance) (string, error) {
+		if own := cached.Of(instance); len(own) > 0 {
+			return own[0].Name, nil
+		}
+		for _, name := range instance.NodeNames {
+			if err := r.live.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{}); !apierrors.IsNotFound(err) {
+				return name, err
+			}
+		}
+		return "", nil
+	}}, nil
+}
+
+func (r *Reconciler) approve(ctx context.Context, request *certificatesv1.CertificateSigningRequest, instanceID string) error {
+	request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
+		Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
+		Reason: "InstanceVerified", Message: "cluster-cloud-operator checked this request against instance " + instanceID,
+	}}
+	switch err := r.client.SubResource("approval").Update(ctx, request); {
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		// Its next state comes through the watch.
+	case err != nil:
+		return fmt.Errorf("approving CertificateSigningRequest %s: %w", request.Name, err)
+	default:
+		log.FromContext(ctx).Info("Approved", "request", request.Name, "instance", instanceID)
+	}
+	return nil
+}
+
+func (r *Reconciler) report(ctx context.Context, request *certificatesv1.CertificateSigningRequest, refusal *fault.Fault) {
+	severity := corev1.EventTypeWarning
+	if refusal.Reason == csr.ReasonUnknownInstance {
+		severity = corev1.EventTypeNormal
+	}
+	log.FromContext(ctx).Info("Left pending", "request", request.Name, "reason", refusal.Reason, "message", refusal.Message)
+	r.recorder.Eventf(request, nil, severity, refusal.Reason, "LeavePending", "left pending: %.900s", refusal.Message)
+}

@@ -1,0 +1,44 @@
+package clusteroperator
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
+)
+
+func (r *Reconciler) readAutoscaling(ctx context.Context, facts *cluster.Facts) error {
+	var groups v1alpha1.NodeGroupList
+	if err := r.client.List(ctx, &groups, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	facts.ReadAutoscaling(ctx, r.Inputs, groups.Items)
+	return nil
+}
+
+// observeAutoscaler adds the autoscaler's condition, unless there is neither an autoscaler nor a need for one.
+func (r *Reconciler) observeAutoscaler(ctx context.Context, p *pass) error {
+	deployment := &appsv1.Deployment{}
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: render.AutoscalerBundle}, deployment)
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	var workload *status.Workload
+	if err == nil && deployment.Labels[cluster.BundleLabel] == render.AutoscalerBundle {
+		around, err := r.surroundings(ctx, p, deployment.Spec.Selector, deployment.Spec.Template.Spec.NodeSelector)
+		if err != nil {
+			return err
+		}
+		workload = new(status.ObserveDeployment(deployment, around))
+	}
+	if problems := slices.Clone(p.plan.AutoscalerProblems); workload != nil || len(problems) > 0 {
+		p.observation.Others = append(p.observation.Others, status.Autoscaler(workload, problems))
+	}
+	return nil
+}

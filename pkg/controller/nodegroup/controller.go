@@ -1,0 +1,141 @@
+// Package nodegroup makes the cloud and the Nodes follow the NodeGroups. A pass looks at all groups with a few
+// calls, takes one step for each, and remembers nothing that a successor would need.
+package nodegroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
+)
+
+// The waits, in ticks.
+const (
+	// restTicks is between passes while every group is at rest.
+	restTicks = 6
+	// autoscalerLagTicks covers the minute for which the autoscaler caches the groups, and one of its loops.
+	autoscalerLagTicks = 9
+	// visibilityTicks is how long the cloud may take to show what was just created.
+	visibilityTicks = 2
+)
+
+// Reconciler keeps the NodeGroups.
+type Reconciler struct {
+	Release cluster.Release
+	Inputs  *watch.Objects
+	Connect fleet.Connect
+	Clock   clock.PassiveClock
+	Tick    time.Duration
+
+	client   client.Client
+	live     client.Reader
+	recorder events.EventRecorder
+	// published is when each group's token was last created, which only saves asking again.
+	published map[string]publication
+}
+
+// pass is what all groups share in one pass.
+type pass struct {
+	*Reconciler
+	facts    *cluster.Facts
+	provider fleet.Provider
+	nodes    fleet.NodeIndex
+	// liveNodes asks the API server, at most once, before a machine is taken for one without a Node.
+	liveNodes func() (fleet.NodeIndex, error)
+	// remaining counts the groups that are not being deleted.
+	remaining int
+}
+
+// SetupWithManager adds the controller and its watches.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.client, r.live, r.recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cluster-cloud-operator")
+	r.published = map[string]publication{}
+	return builder.ControllerManagedBy(mgr).Named("nodegroup").
+		WithOptions(controller.Options{ReconciliationTimeout: 10 * time.Minute}).
+		WatchesRawSource(r.Inputs.Source(pace.Request)).
+		Watches(&v1alpha1.NodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Node{}, pace.Enqueue, builder.WithPredicates(r.nodeMatters())).
+		Complete(pace.Passes(r.Tick, r.pass))
+}
+
+func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
+	var list v1alpha1.NodeGroupList
+	if err := r.client.List(ctx, &list); err != nil || len(list.Items) == 0 {
+		return 0, err
+	}
+	p := &pass{Reconciler: r, liveNodes: sync.OnceValues(func() (fleet.NodeIndex, error) { return r.listLiveNodes(ctx) })}
+	for i := range list.Items {
+		if list.Items[i].DeletionTimestamp == nil {
+			p.remaining++
+		}
+	}
+	observed, observeErr := p.observe(ctx, list.Items)
+
+	again = restTicks * r.Tick
+	var errs []error
+	for i := range list.Items {
+		g := &group{pass: p, object: &list.Items[i]}
+		if g.fail(observeErr); observeErr == nil {
+			g.cloud = observed[i]
+			g.reconcile(ctx)
+		}
+		if ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
+		if err := g.writeStatus(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("writing the status of NodeGroup %s: %w", g.object.Name, err))
+		}
+		again = min(again, g.nextLook())
+	}
+	return again, errors.Join(errs...)
+}
+
+func (p *pass) observe(ctx context.Context, groups []v1alpha1.NodeGroup) (observed []fleet.Group, err error) {
+	if p.facts, err = platform.ReadFacts(ctx, p.Inputs, p.Release, p.Clock.Now()); err != nil {
+		return nil, err
+	}
+	if p.provider, err = p.Connect(ctx, p.facts, p.Inputs); err != nil {
+		return nil, err
+	}
+	if observed, err = p.provider.Observe(ctx, groups); err != nil {
+		return nil, err
+	}
+	var nodes corev1.NodeList
+	err = p.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
+	p.nodes = fleet.IndexNodes(nodes.Items)
+	return observed, err
+}
+
+func (r *Reconciler) listLiveNodes(ctx context.Context) (fleet.NodeIndex, error) {
+	var nodes []corev1.Node
+	for token := ""; ; {
+		var page corev1.NodeList
+		if err := r.live.List(ctx, &page, client.Limit(250), client.Continue(token)); err != nil {
+			return fleet.NodeIndex{}, fmt.Errorf("listing Nodes: %w", err)
+		}
+		for _, node := range page.Items {
+			node.Annotations, node.ManagedFields, node.Status = nil, nil, corev1.NodeStatus{Addresses: node.Status.Addresses}
+			nodes = append(nodes, node)
+		}
+		if token = page.Continue; token == "" {
+			return fleet.IndexNodes(nodes), nil
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/approver"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/nodegroup"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
+	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
+)
+
+// addFleet adds the controllers of machines. They share one connection to the cloud, made on first use.
+func addFleet(mgr manager.Manager, options Options, inputs *watch.Objects) error {
+	connector := &aws.Connector{Options: aws.Options{WebIdentity: webIdentity(mgr.GetClient())}}
+	tick := cmp.Or(options.FleetTick, fleet.Tick)
+	groups := &nodegroup.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
+	certificates := &approver.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
+	return errors.Join(groups.SetupWithManager(mgr), certificates.SetupWithManager(mgr))
+}
+
+// webIdentity asks for a token of a ServiceAccount beside the credentials Secret. A role made from a
+// CredentialsRequest trusts only accounts of that namespace, which the operator's own is not in.
+func webIdentity(c client.Client) aws.WebIdentity {
+	return func() ([]byte, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "node-group-operator"}}
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{platform.TokenAudience}}}
+		err := c.SubResource("token").Create(ctx, account, request)
+		return []byte(request.Status.Token), err
+	}
+}

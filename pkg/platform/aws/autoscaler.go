@@ -1,0 +1,30 @@
+package aws
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/ini"
+)
+
+// AutoscalerConfig returns the autoscaler's cloud config. It cannot share the CCM's: it dies on a key that it
+// does not know, and matches only lower-case service names.
+func (a Account) AutoscalerConfig() string {
+	file := &ini.File{}
+	for i, service := range slices.Sorted(maps.Keys(a.Endpoints)) {
+		section := &ini.Section{Name: overrideSection, Subsection: fmt.Sprint(i)}
+		section.Add("Service", service)
+		section.Add("Region", a.Region)
+		section.Add("URL", a.Endpoints[service])
+		section.Add("SigningRegion", a.Region)
+		file.Sections = append(file.Sections, section)
+	}
+	return file.Text()
+}
+
+// AutoscalerDiscovery returns the value of --node-group-auto-discovery.
+func (a Account) AutoscalerDiscovery() string {
+	return "asg:tag=" + strings.Join(a.DiscoveryTags(), ",")
+}

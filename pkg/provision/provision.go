@@ -1,0 +1,166 @@
+// Package provision makes the cloud follow the groups in some files, once and with no API server.
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
+)
+
+// patience bounds the wait for the cloud, which is longest while it terminates the machines of a deleted group.
+const patience = 20 * time.Minute
+
+// Options says what to do.
+type Options struct {
+	// Files hold the groups and the Secrets that they name.
+	Files cluster.Files
+	Facts *cluster.Facts
+	// Delete removes the groups, and DryRun only prints what would change.
+	Delete, DryRun bool
+	// Out gets a line for each change, and Warnings one for each warning.
+	Out, Warnings io.Writer
+	// Pause is between two looks at the cloud.
+	Pause time.Duration
+}
+
+// A planner looks at the cloud for the objects of one kind, and changes nothing.
+type planner func(context.Context, *aws.Client) ([]plan, error)
+
+// kinds read and validate their objects, and return nil if the files have none.
+var kinds = []func(Options) (planner, error){
+	nodeGroups,
+}
+
+// plan is what to do for one object.
+type plan struct {
+	// object is as in "NodeGroup batch".
+	object             string
+	problems, warnings []*fault.Fault
+	// apply reports whether there is nothing more to wait for.
+	apply func(fleet.Gate) (done bool, err error)
+}
+
+// Run checks every group before it changes any, and repeats until a look at the cloud finds nothing to change.
+// After a failure it can be run again.
+func Run(ctx context.Context, options Options) error {
+	var planners []planner
+	for _, read := range kinds {
+		if p, err := read(options); err != nil {
+			return err
+		} else if p != nil {
+			planners = append(planners, p)
+		}
+	}
+	if len(planners) == 0 {
+		return errors.New("the files given with -f have no group: add a NodeGroup")
+	}
+	client, err := (&aws.Connector{OwnCredentials: true}).Client(ctx, options.Facts, options.Files)
+	if err != nil {
+		return err
+	}
+
+	r := &run{Options: options, warned: map[string]bool{}}
+	for deadline := time.Now().Add(patience); ; {
+		done, err := r.pass(ctx, client, planners)
+		switch {
+		case err != nil && !fleet.Passing(err):
+			return err
+		case done || err == nil && options.DryRun:
+			r.summarize()
+			return nil
+		case time.Now().After(deadline):
+			return errors.Join(fmt.Errorf("not finished after %.0f minutes: run this again", patience.Minutes()), err)
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("interrupted: run this again to finish: %w", ctx.Err())
+		case <-time.After(options.Pause):
+		}
+	}
+}
+
+type run struct {
+	Options
+	changes int
+	warned  map[string]bool
+}
+
+func (r *run) pass(ctx context.Context, client *aws.Client, planners []planner) (done bool, err error) {
+	var plans []plan
+	for _, planner := range planners {
+		more, err := planner(ctx, client)
+		if err != nil {
+			return false, err
+		}
+		plans = append(plans, more...)
+	}
+	if err := r.check(plans); err != nil {
+		return false, err
+	}
+	before := r.changes
+	done = true
+	for _, p := range plans {
+		finished, err := p.apply(r.gate(p.object))
+		if err != nil {
+			return false, fmt.Errorf("%s: %w", p.object, err)
+		}
+		done = done && finished
+	}
+	return done && r.changes == before, nil
+}
+
+func (r *run) check(plans []plan) error {
+	var passing error
+	var lasting []string
+	for _, p := range plans {
+		for _, warning := range p.warnings {
+			if line := p.object + ": " + warning.Message; !r.warned[line] {
+				r.warned[line] = true
+				fmt.Fprintln(r.Warnings, "warning:", line)
+			}
+		}
+		for _, problem := range p.problems {
+			if fleet.Passing(problem) {
+				passing = problem
+			} else {
+				lasting = append(lasting, p.object+": "+problem.Message)
+			}
+		}
+	}
+	if len(lasting) > 0 {
+		return errors.New(strings.Join(lasting, "\n"))
+	}
+	return passing
+}
+
+func (r *run) gate(object string) fleet.Gate {
+	return func(description string, change func() error) error {
+		if r.DryRun {
+			description = "would " + description
+		} else if err := change(); err != nil {
+			return err
+		}
+		r.changes++
+		fmt.Fprintf(r.Out, "%s: %s\n", object, description)
+		return nil
+	}
+}
+
+func (r *run) summarize() {
+	switch {
+	case r.changes == 0:
+		fmt.Fprintln(r.Out, "nothing to change")
+	case r.DryRun:
+		fmt.Fprintln(r.Out, "dry run: nothing was changed")
+	default:
+		fmt.Fprintln(r.Out, "done")
+	}
+}

@@ -1,0 +1,111 @@
+// Package machines plays the kubelet and the CCM for the instances of a simulated cloud: an instance becomes a
+// Ready Node, pods on it run and end at once, and its Node goes when it does. The operands' pods are left to podrunner.
+package machines
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+)
+
+const simulatedLabel = "test.clustercloud.io/simulated"
+
+// Machines are the running instances with the cluster's tag.
+type Machines struct {
+	Client    client.Client
+	Sim       *awssim.Sim
+	ClusterID string
+	// Boots, if set, tells whether an instance gets as far as registering.
+	Boots func(awssim.Instance) bool
+}
+
+// Run follows the cloud until stop is called. What fails is left to the next round.
+func (m Machines) Run(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for ctx.Err() == nil {
+			_ = errors.Join(m.syncNodes(ctx), m.syncPods(ctx))
+			time.Sleep(200 * time.Millisecond)
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+func (m Machines) syncNodes(ctx context.Context) error {
+	var nodes corev1.NodeList
+	if err := m.Client.List(ctx, &nodes, client.HasLabels{simulatedLabel}); err != nil {
+		return err
+	}
+	instances, err := m.Sim.Instances(ctx, "kubernetes.io/cluster/"+m.ClusterID, "owned")
+	if err != nil {
+		return err
+	}
+	registered := map[string]bool{}
+	for _, node := range nodes.Items {
+		id := path.Base(node.Spec.ProviderID)
+		if registered[id] = true; !slices.ContainsFunc(instances, func(i awssim.Instance) bool { return i.ID == id }) {
+			err = errors.Join(err, m.Client.Delete(ctx, &node))
+		}
+	}
+	for _, instance := range instances {
+		if !registered[instance.ID] && (m.Boots == nil || m.Boots(instance)) {
+			err = errors.Join(err, m.Client.Create(ctx, Node(instance)))
+		}
+	}
+	return err
+}
+
+// Node returns the instance's Node, Ready and initialised, with no label or taint of its group.
+func Node(instance awssim.Instance) *corev1.Node {
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("8Gi"),
+		corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceEphemeralStorage: resource.MustParse("120Gi"),
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: instance.PrivateDNSName, Labels: map[string]string{
+			simulatedLabel: "true", corev1.LabelHostname: instance.PrivateDNSName, corev1.LabelOSStable: "linux", corev1.LabelTopologyZone: instance.Zone,
+		}},
+		Spec: corev1.NodeSpec{ProviderID: instance.ProviderID()},
+		Status: corev1.NodeStatus{
+			Capacity: capacity, Allocatable: capacity,
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: instance.PrivateIP}},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()},
+			},
+		},
+	}
+}
+
+func (m Machines) syncPods(ctx context.Context) (err error) {
+	var pods corev1.PodList
+	if err := m.Client.List(ctx, &pods); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		switch {
+		case pod.Namespace == cluster.Namespace || pod.Spec.NodeName == "":
+		case pod.DeletionTimestamp != nil:
+			err = errors.Join(err, m.Client.Delete(ctx, &pod, client.GracePeriodSeconds(0)))
+		case pod.Status.Phase == corev1.PodPending:
+			pod.Status.Phase = corev1.PodRunning
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
+			err = errors.Join(err, m.Client.Status().Update(ctx, &pod))
+		}
+	}
+	return err
+}

@@ -1,0 +1,190 @@
+package nodegroups
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	configv1 "github.com/openshift/api/config/v1"
+	"github.com/openshift/library-go/pkg/config/clusteroperator/v1helpers"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+)
+
+func secret(namespace, name, key, value string) *corev1.Secret {
+	return &corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string][]byte{key: []byte(value)},
+	}
+}
+
+// put creates or replaces the objects.
+func (w *world) put(objects ...client.Object) {
+	w.Helper()
+	for _, object := range objects {
+		current := object.DeepCopyObject().(client.Object)
+		if local.Client.Get(w.Context(), client.ObjectKeyFromObject(object), current) != nil {
+			w.must(local.Client.Create(w.Context(), object))
+			continue
+		}
+		object.SetResourceVersion(current.GetResourceVersion())
+		w.must(local.Client.Update(w.Context(), object))
+	}
+}
+
+func edit[Object client.Object](w *world, object Object, change func(Object)) {
+	w.Helper()
+	w.must(retry.RetryOnConflict(wait.Backoff{Steps: 100, Duration: 10 * time.Millisecond}, func() error {
+		if err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+			return err
+		}
+		change(object)
+		return local.Client.Update(w.Context(), object)
+	}))
+}
+
+func (w *world) absent(object client.Object) error {
+	err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(object), object)
+	return expect(apierrors.IsNotFound(err), "%T %s is still there (%v)", object, object.GetName(), err)
+}
+
+// becomes waits for a condition of the group's latest spec to have the reason, and to mention the text.
+func (w *world) becomes(group *v1alpha1.NodeGroup, kind, reason, text string) {
+	w.Helper()
+	w.eventually(func() error {
+		var fresh v1alpha1.NodeGroup
+		err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(group), &fresh)
+		*group = fresh
+		got := meta.FindStatusCondition(group.Status.Conditions, kind)
+		return expect(err == nil && got != nil && got.ObservedGeneration == group.Generation && got.Reason == reason && strings.Contains(got.Message, text),
+			"want %s with reason %s and %q, got %+v (%v)", kind, reason, text, group.Status, err)
+	})
+}
+
+// settles waits for the group to be at rest with that many Nodes.
+func (w *world) settles(group *v1alpha1.NodeGroup, nodes int) {
+	w.Helper()
+	w.eventually(func() error {
+		return expect(len(w.nodes(group.Name)) == nodes && len(w.instances(group)) == nodes, "%s does not have %d Nodes", group.Name, nodes)
+	})
+	w.becomes(group, "Ready", "AsExpected", fmt.Sprintf("%d of %d", nodes, nodes))
+}
+
+// nodes returns the Nodes of a group, or all for "".
+func (w *world) nodes(group string) []corev1.Node {
+	var nodes corev1.NodeList
+	must(0, local.Client.List(context.Background(), &nodes))
+	return slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return group != "" && node.Labels[v1alpha1.NodeGroupLabel] != group })
+}
+
+func (w *world) cloudName(group *v1alpha1.NodeGroup) *string {
+	return new(w.ClusterID + "-" + group.Name)
+}
+
+func (w *world) instances(group *v1alpha1.NodeGroup) []awssim.Instance {
+	return must(sim.Instances(context.Background(), "aws:autoscaling:groupName", *w.cloudName(group)))
+}
+
+func (w *world) scalingGroups(group *v1alpha1.NodeGroup) []scaling.AutoScalingGroup {
+	input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{*w.cloudName(group)}}
+	return must(sim.AutoScaling.DescribeAutoScalingGroups(context.Background(), input)).AutoScalingGroups
+}
+
+func (w *world) autoscaled(group *v1alpha1.NodeGroup) bool {
+	return slices.ContainsFunc(w.scalingGroups(group)[0].Tags, func(tag scaling.TagDescription) bool { return *tag.Key == "k8s.io/cluster-autoscaler/enabled" })
+}
+
+// scale does what the autoscaler does.
+func (w *world) scale(group *v1alpha1.NodeGroup, capacity int32) {
+	must(sim.AutoScaling.SetDesiredCapacity(w.Context(), &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: w.cloudName(group), DesiredCapacity: &capacity}))
+}
+
+func (w *world) latestVersion(group *v1alpha1.NodeGroup) (number int64, userData string) {
+	input := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: w.cloudName(group), Versions: []string{"$Latest"}}
+	version := must(sim.EC2.DescribeLaunchTemplateVersions(w.Context(), input)).LaunchTemplateVersions[0]
+	return *version.VersionNumber, string(must(base64.StdEncoding.DecodeString(*version.LaunchTemplateData.UserData)))
+}
+
+// everLaunched counts the group's instances, terminated ones too.
+func (w *world) everLaunched(group *v1alpha1.NodeGroup) (n int) {
+	input := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{{Name: new("tag:Name"), Values: []string{*w.cloudName(group)}}}}
+	for pages := ec2.NewDescribeInstancesPaginator(sim.EC2, input); pages.HasMorePages(); {
+		for _, reservation := range must(pages.NextPage(w.Context())).Reservations {
+			n += len(reservation.Instances)
+		}
+	}
+	return n
+}
+
+// nothingLeft reports what remains of the group in the cloud.
+func (w *world) nothingLeft(group *v1alpha1.NodeGroup) error {
+	input := &ec2.DescribeLaunchTemplatesInput{Filters: []ec2types.Filter{{Name: new("launch-template-name"), Values: []string{*w.cloudName(group)}}}}
+	return errors.Join(
+		expect(len(must(sim.EC2.DescribeLaunchTemplates(w.Context(), input)).LaunchTemplates) == 0, "the launch template is left"),
+		expect(len(w.scalingGroups(group)) == 0, "the Auto Scaling group is left"),
+		expect(len(must(sim.Instances(w.Context(), "Name", *w.cloudName(group)))) == 0, "instances are left"),
+	)
+}
+
+func (w *world) delete(group *v1alpha1.NodeGroup) {
+	w.Helper()
+	w.must(local.Client.Delete(w.Context(), group))
+	w.eventually(func() error { return w.absent(group) })
+	w.must(w.nothingLeft(group))
+}
+
+func (w *world) newImage() string { return must(sim.RegisterImage(w.Context(), time.Now().String())) }
+
+// workload runs pods that tolerate everything, with a budget that allows that many to be down.
+func (w *world) workload(replicas, mayBeDown int32, change func(*corev1.PodSpec)) (*appsv1.Deployment, *policyv1.PodDisruptionBudget) {
+	labels, name := map[string]string{"app": w.ClusterID}, metav1.ObjectMeta{Namespace: "default", Name: w.ClusterID}
+	pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}, Tolerations: []corev1.Toleration{{Key: "dedicated", Operator: "Exists"}}}
+	if change != nil {
+		change(&pod)
+	}
+	selector := &metav1.LabelSelector{MatchLabels: labels}
+	deployment := &appsv1.Deployment{ObjectMeta: name, Spec: appsv1.DeploymentSpec{
+		Replicas: &replicas, Selector: selector, Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+	}}
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: name, Spec: policyv1.PodDisruptionBudgetSpec{Selector: selector, MaxUnavailable: new(intstr.FromInt32(mayBeDown))}}
+	w.put(deployment, budget)
+	w.Cleanup(func() { _ = local.Client.Delete(context.Background(), deployment) })
+	w.eventually(func() error {
+		err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(budget), budget)
+		return expect(budget.Status.CurrentHealthy == replicas, "the workload is not running: %+v (%v)", budget.Status, err)
+	})
+	return deployment, budget
+}
+
+// operatorCondition waits for a condition of the ClusterOperator. The reason "" stands for its absence.
+func (w *world) operatorCondition(kind configv1.ClusterStatusConditionType, reason, text string) {
+	w.Helper()
+	w.eventually(func() error {
+		var operator configv1.ClusterOperator
+		if err := local.Client.Get(w.Context(), client.ObjectKey{Name: cluster.ClusterOperatorName}, &operator); err != nil {
+			return err
+		}
+		got := v1helpers.FindStatusCondition(operator.Status.Conditions, kind)
+		return expect(got == nil && reason == "" || got != nil && got.Reason == reason && strings.Contains(got.Message, text), "%s is %+v", kind, got)
+	})
+}
