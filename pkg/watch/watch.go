@@ -3,6 +3,7 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"sync"
 	"time"
@@ -199,7 +200,7 @@ func (o *Objects) set(e *entry, object client.Object, err error) {
 	}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	unchanged := (err == nil) == (e.err == nil) && reflect.DeepEqual(object, e.object)
+	unchanged := fmt.Sprint(err) == fmt.Sprint(e.err) && reflect.DeepEqual(object, e.object)
 	e.object, e.err = object, err
 	if unchanged {
 		return
