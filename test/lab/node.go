@@ -45,7 +45,7 @@ func StartNode(t *testing.T, name, address string) *Node {
 	t.Cleanup(func() {
 		n.PowerOff()
 		if log, err := os.ReadFile(n.Path("/var/log/kubelet.log")); t.Failed() && err == nil {
-			t.Logf("the end of %s's kubelet log:\n%s", name, log[max(0, len(log)-4000):])
+			t.Logf("the end of %s's kubelet log:\n%s", name, log[max(0, len(log)-2000):])
 		}
 	})
 	n.PowerOn(t)
