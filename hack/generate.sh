@@ -16,3 +16,6 @@ for crd in "$crds"/*.yaml; do
     print "    include.release.openshift.io/single-node-developer: \"true\""
   }' "$crd" >"manifests/0000_26_cloud-controller-manager-operator_01_crd-$plural"
 done
+
+go run ./hack/apidoc "$crds"/*.yaml >"$crds/api.md"
+cp "$crds/api.md" docs/api.md

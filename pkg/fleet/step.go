@@ -59,10 +59,8 @@ func Next(s Situation) Step {
 
 	step.Hold = s.Hold
 	if s.Hold.From.IsZero() || s.Autoscaled {
-		step.Hold = Hold{From: s.Now}
-		if s.Autoscaled || s.Min < s.Max {
-			step.Hold.From = s.Now.Add(s.AutoscalerLag)
-		}
+		// Even a group that is out of sight now may have been in it a moment ago.
+		step.Hold = Hold{From: s.Now.Add(s.AutoscalerLag)}
 	}
 	if s.Now.Before(step.Hold.From) {
 		step.Max = max(s.Max, s.MaxSize)

@@ -188,3 +188,12 @@ func (w *world) operatorCondition(kind configv1.ClusterStatusConditionType, reas
 		return expect(got == nil && reason == "" || got != nil && got.Reason == reason && strings.Contains(got.Message, text), "%s is %+v", kind, got)
 	})
 }
+
+// disown makes the group one that someone else made.
+func (w *world) disown(group *v1alpha1.NodeGroup) {
+	input := &autoscaling.DeleteTagsInput{}
+	for _, tag := range w.scalingGroups(group)[0].Tags {
+		input.Tags = append(input.Tags, scaling.Tag{Key: tag.Key, ResourceId: tag.ResourceId, ResourceType: tag.ResourceType})
+	}
+	must(sim.AutoScaling.DeleteTags(w.Context(), input))
+}

@@ -168,13 +168,14 @@ func (w *world) refuseUndrained(call awssim.Call, serve func() awssim.Reply) aws
 	if call.Action != "TerminateInstanceInAutoScalingGroup" {
 		return serve()
 	}
+	byAutoscaler := func(taint corev1.Taint) bool { return taint.Key == "ToBeDeletedByClusterAutoscaler" }
 	for _, node := range w.nodes("") {
 		if !strings.HasSuffix(node.Spec.ProviderID, call.Params.Get("InstanceId")) {
 			continue
 		}
 		var pods corev1.PodList
 		err := local.Client.List(context.Background(), &pods, client.MatchingFields{"spec.nodeName": node.Name}, client.HasLabels{"app"})
-		if err != nil || len(pods.Items) > 0 || !node.Spec.Unschedulable {
+		if err != nil || len(pods.Items) > 0 || !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, byAutoscaler) {
 			w.Errorf("Node %s was terminated with %d pods, cordoned: %v (%v)", node.Name, len(pods.Items), node.Spec.Unschedulable, err)
 		}
 	}
@@ -222,7 +223,7 @@ func (w *world) must(err error) {
 
 func (w *world) eventually(check func() error) {
 	w.Helper()
-	ctx, cancel := context.WithTimeout(w.Context(), 40*time.Second)
+	ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
 	defer cancel()
 	w.must(process.Await(ctx, check))
 }

@@ -132,7 +132,7 @@ func (r *Runner) value(ctx context.Context, pod *corev1.Pod, variable corev1.Env
 		return pod.Namespace, nil
 	case from.SecretKeyRef != nil:
 		secret := cluster.ReadSecret(ctx, r.Cluster.Client, pod.Namespace, from.SecretKeyRef.Name)
-		if problem := secret.Require("", from.SecretKeyRef.Key); problem != nil {
+		if problem := secret.Require("", from.SecretKeyRef.Key); problem != nil && !*cmp.Or(from.SecretKeyRef.Optional, new(false)) {
 			return "", problem
 		}
 		return secret.Data[from.SecretKeyRef.Key], nil

@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 		os.Setenv(name, os.DevNull)
 	}
 	os.Unsetenv("AWS_PROFILE")
+	os.Unsetenv("AWS_ENDPOINT_URL")
 	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	m.Run()
 	if sim != nil {

@@ -1,0 +1,124 @@
+package aws
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/smithy-go"
+	"sigs.k8s.io/yaml"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+)
+
+func TestRefusalsGetAReasonAndKeepTheWordsOfAWS(t *testing.T) {
+	for _, test := range []struct{ code, message, reason string }{
+		{"AccessDenied", "not authorized to perform: iam:PassRole", "PermissionDenied"},
+		{"AuthFailure", "AWS was not able to validate the provided access credentials", "CredentialsRefused"},
+		{"RequestLimitExceeded", "Request limit exceeded.", "Throttled"},
+		{"LimitExceeded", "You may not create more than 500 groups", "QuotaExceeded"},
+		{"InvalidLaunchTemplateId.NotFound", "", "CloudCatchingUp"},
+		{"ValidationError", "You must use a valid fully-formed launch template. The key pair 'x' does not exist", "CloudRefused"},
+	} {
+		got := explain("ec2:X", &smithy.GenericAPIError{Code: test.code, Message: test.message + " Encoded authorization failure message: changes-each-time"})
+		if got.Reason != test.reason || got.Message != "ec2:X: "+test.code+": "+test.message {
+			t.Errorf("%s: %+v", test.code, got)
+		}
+	}
+}
+
+func TestCallsGoThroughTheProxyToTheRegionsPartition(t *testing.T) {
+	hosts := make(chan string, 100)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hosts <- r.Host
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer proxy.Close()
+	for region, want := range map[string]string{"cn-north-1": "autoscaling.cn-north-1.amazonaws.com.cn:443", "us-gov-west-1": "autoscaling.us-gov-west-1.amazonaws.com:443"} {
+		cfg := simConfig()
+		cfg.Region, cfg.Endpoints, cfg.Proxy.HTTPSProxy = region, nil, proxy.URL
+		var calls []Call
+		client := must(New(t.Context(), cfg, Options{Observer: func(call Call) { calls = append(calls, call) }}))
+		if _, err := client.asg.DescribeAutoScalingGroups(t.Context(), nil, once); err == nil || len(hosts) != 1 {
+			t.Fatalf("%d requests reached the proxy: %v", len(hosts), err)
+		}
+		if got := <-hosts; got != want || len(calls) != 1 || calls[0].Action != "autoscaling:DescribeAutoScalingGroups" || calls[0].Failure != "CloudUnreachable" {
+			t.Errorf("%s: asked for %s, observed %+v", region, got, calls)
+		}
+	}
+}
+
+func TestAHundredGroupsAreReadInAFewCalls(t *testing.T) {
+	f := newFixture(t, "few", 1, 1)
+	f.apply(script)
+	groups := []v1alpha1.NodeGroup{*f.spec}
+	for i := range 99 {
+		groups = append(groups, *network.NodeGroup(fmt.Sprint("few", i), 0, 1))
+	}
+	before := len(sim.Calls())
+	must(f.client.Observe(t.Context(), groups))
+	if calls := sim.Calls()[before:]; len(calls) != 6 {
+		t.Errorf("calls = %v", calls)
+	}
+}
+
+// actions returns the IAM action of each SDK method that a struct holds, at any depth.
+func actions(holder reflect.Type) (found []string) {
+	for field := range holder.Fields() {
+		switch kind := field.Type; {
+		case kind.Kind() == reflect.Struct:
+			found = append(found, actions(kind)...)
+		case kind.Kind() == reflect.Func && kind.NumIn() == 3:
+			input := kind.In(1).Elem()
+			service := strings.TrimSuffix(input.PkgPath()[strings.LastIndex(input.PkgPath(), "/")+1:], "v2")
+			found = append(found, service+":"+strings.TrimSuffix(input.Name(), "Input"))
+		}
+	}
+	return found
+}
+
+func TestThePolicyAllowsWhatIsCalledAndNothingElse(t *testing.T) {
+	type statement struct {
+		Action                     []string
+		Resource                   string
+		Condition, PolicyCondition json.RawMessage
+	}
+	var policy struct{ Statement []statement }
+	must(0, yaml.Unmarshal(must(os.ReadFile(process.InCheckout("docs", "iam", "operator-policy.json"))), &policy))
+	var request struct {
+		Spec struct {
+			ProviderSpec struct{ StatementEntries []statement }
+		}
+	}
+	must(0, yaml.Unmarshal(must(os.ReadFile(process.InCheckout("manifests", "0000_26_cloud-controller-manager-operator_13_credentialsrequest-aws-node-groups.yaml"))), &request))
+
+	var allowed []string
+	for i, s := range policy.Statement {
+		allowed = append(allowed, s.Action...)
+		if requested := request.Spec.ProviderSpec.StatementEntries[i]; !slices.Equal(requested.Action, s.Action) ||
+			requested.Resource != s.Resource || string(requested.PolicyCondition) != string(s.Condition) {
+			t.Errorf("the CredentialsRequest differs from the policy at %v", s.Action)
+		}
+		changes := slices.ContainsFunc(s.Action, func(a string) bool { return !strings.Contains(a, ":Describe") && !strings.Contains(a, ":Get") })
+		if changes && s.Condition == nil || slices.Contains(s.Action, "iam:PassRole") && s.Resource == "*" {
+			t.Errorf("%v is not restricted", s.Action)
+		}
+	}
+	needed := append(actions(reflect.TypeFor[Client]()),
+		// AWS checks these of whoever creates a template or gives one to a group.
+		"ec2:CreateTags", "ec2:RunInstances", "iam:CreateServiceLinkedRole", "iam:PassRole",
+		// The autoscaler calls these too, for an existing group.
+		"autoscaling:DescribeLaunchConfigurations", "ec2:GetInstanceTypesFromInstanceRequirements")
+	slices.Sort(allowed)
+	slices.Sort(needed)
+	if !slices.Equal(slices.Compact(allowed), slices.Compact(needed)) || len(policy.Statement) != len(request.Spec.ProviderSpec.StatementEntries) {
+		t.Errorf("allowed: %v\nneeded:  %v", allowed, needed)
+	}
+}

@@ -1,0 +1,58 @@
+package nodegroups
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+)
+
+// BenchmarkQuietPass watches the real binary keep groups of one Node each.
+func BenchmarkQuietPass(b *testing.B) {
+	for _, groups := range []int{10, 100} {
+		b.Run(fmt.Sprint(groups, "-groups"), func(b *testing.B) {
+			w := newWorld(b, openShift)
+			for i := range groups {
+				w.put(w.NodeGroup(fmt.Sprint("group-", i), 1, 3))
+			}
+			operator := w.spawn(operatorKubeconfig())
+			w.stop = operator.Kill
+			w.must(process.Await(b.Context(), func() error {
+				var list v1alpha1.NodeGroupList
+				err := local.Client.List(b.Context(), &list)
+				return expect(err == nil && !slices.ContainsFunc(list.Items, func(g v1alpha1.NodeGroup) bool {
+					return !meta.IsStatusConditionTrue(g.Status.Conditions, "Ready")
+				}), "not all groups are ready (%v)", err)
+			}))
+			w.passes(1)
+
+			first := len(sim.Calls())
+			for b.Loop() {
+				w.passes(0)
+			}
+			calls := sim.Calls()[first:]
+			count := func(match func(awssim.Call) bool) float64 {
+				return float64(len(slices.DeleteFunc(slices.Clone(calls), func(c awssim.Call) bool { return !match(c) })))
+			}
+			passes, changes := count(func(c awssim.Call) bool { return c.Action == "DescribeLaunchTemplates" }), count(awssim.Call.Mutating)
+			status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", operator.PID())))
+			peak := must(strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)) / 1024
+			reads := float64(len(calls)) / passes
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(reads, "reads/pass")
+			b.ReportMetric(changes, "changes")
+			b.ReportMetric(peak, "peak-MiB")
+			if changes > 0 || reads > 10 || peak >= 100 {
+				b.Errorf("%v changes, %v reads a pass, %v MiB", changes, reads, peak)
+			}
+		})
+	}
+}
