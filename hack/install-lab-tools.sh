@@ -13,7 +13,9 @@ echo "==> Unpacking containerd, runc, the CNI plugins and busybox"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-apt-get download -qq -o APT::Sandbox::User="$(id -un)" containerd runc containernetworking-plugins busybox-static
+download() { apt-get download -qq -o APT::Sandbox::User="$(id -un)" containerd runc containernetworking-plugins busybox-static; }
+# A fresh machine has no package lists, or stale ones.
+download || { apt-get update -qq && download; }
 for package in *.deb; do
   dpkg-deb --extract "$package" files
 done

@@ -149,10 +149,11 @@ func (i *installation) check() error {
 	plan := render.SteadyState(i.facts)
 	var problems []error
 	for _, problem := range plan.Problems {
-		switch problem.Reason {
-		case render.ReasonCredentialsMissing:
-			i.warnings = append(i.warnings, problem.Message+", or pass --credentials-file; the CCM waits for it")
-		case "CloudConfigMissing":
+		switch {
+		case problem.Reason == render.ReasonCredentialsMissing && i.facts.Credentials.Data == nil:
+			i.warnings = append(i.warnings, fmt.Sprintf("the CCM waits for %s with the keys %v: create it, or pass --credentials-file",
+				i.facts.Credentials.Name, i.platform.Credentials.Keys))
+		case problem.Reason == "CloudConfigMissing":
 			problems = append(problems, fmt.Errorf("%s needs a cloud config that is not empty: pass --cloud-config-file", i.platform.Name))
 		default:
 			problems = append(problems, problem)

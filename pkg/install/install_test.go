@@ -191,6 +191,10 @@ func TestBadInputIsNamedAndNothingIsPrinted(t *testing.T) {
 		{"absent.conf", func(o *Options) { o.CloudConfigFile = "absent.conf" }},
 		{"--cloud-config-file", func(o *Options) { o.Platform, o.Region = "openstack", "" }},
 		{"leave out --credentials-file", func(o *Options) { o.CredentialsFile = file(t, "x") }},
+		{"nothing under the key clouds.yaml", func(o *Options) {
+			o.Platform, o.Region, o.CloudConfigFile = "openstack", "", file(t, openStackConfig)
+			o.CredentialsFile = file(t, "kind: Secret\nstringData: {clouds.yml: x}")
+		}},
 		{"has the platform GCP", func(o *Options) { o.InfrastructureFile = file(t, "status: {platform: GCP}") }},
 	} {
 		options := onAWS()

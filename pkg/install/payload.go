@@ -32,6 +32,7 @@ import (
 
 const (
 	capabilityAnnotation = "capability.openshift.io/name"
+	bindingPrefix        = "cluster-cloud-operator:"
 	masterLabel          = "node-role.kubernetes.io/master"
 )
 
@@ -70,11 +71,11 @@ func (i *installation) objects() ([]client.Object, error) {
 			}
 		case kind == "ConfigMap" && object.GetName() == cluster.ImagesConfigMap:
 			objects = append(objects, render.ConfigMap(object.GetNamespace(), object.GetName(), cluster.Data{cluster.ImagesKey: string(images)}))
-		// The upstream charts use some of these names in kube-system, and a CCM installed from one must come to no harm.
-		// Ours creates the accounts that it needs there by itself.
+		// The upstream charts use some of these names, and a CCM installed from one must keep its rights.
+		// Ours creates the accounts that it needs in kube-system by itself.
 		case kind == "ServiceAccount" && shared:
-		case kind == "RoleBinding" && shared:
-			object.SetName("cluster-cloud-operator:" + object.GetName())
+		case kind == "RoleBinding" && shared, kind == "ClusterRoleBinding":
+			object.SetName(bindingPrefix + strings.TrimPrefix(object.GetName(), bindingPrefix))
 			fallthrough
 		default:
 			objects = append(objects, object)
