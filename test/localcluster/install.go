@@ -2,10 +2,7 @@ package localcluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -16,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -117,20 +113,16 @@ func ReadObjects(pattern string) ([]*unstructured.Unstructured, error) {
 	}
 	var objects []*unstructured.Unstructured
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
+		documents, err := cluster.ReadDocuments(path)
 		if err != nil {
 			return nil, err
 		}
-		for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(string(text))); ; {
+		for _, document := range documents {
 			object := &unstructured.Unstructured{}
-			if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
+			if err := object.UnmarshalJSON(document.JSON); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
-			if object.Object != nil {
-				objects = append(objects, object)
-			}
+			objects = append(objects, object)
 		}
 	}
 	if len(objects) == 0 {
