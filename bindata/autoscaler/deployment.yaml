@@ -38,6 +38,11 @@ spec:
         command: [/cluster-autoscaler]
         args: {{ json .Args }}
         env: {{ json .Env }}
+        # This fails once its loop has been failing for a while, so that the restarts show in the status.
+        livenessProbe:
+          httpGet: {path: /health-check, port: 8085{{ if not .HasSecret }}, host: 127.0.0.1{{ end }}}
+          initialDelaySeconds: 30
+          periodSeconds: 30
         resources: {requests: {cpu: 100m, memory: 300Mi}}
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
         terminationMessagePolicy: FallbackToLogsOnError

@@ -3,10 +3,13 @@ package cluster
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
@@ -16,6 +19,9 @@ func DecodeAll[Kind any, Pointer interface {
 	*Kind
 	client.Object
 }](files Files) ([]Kind, error) {
+	if err := files.checkOwnKinds(); err != nil {
+		return nil, err
+	}
 	documents := files.OfKind(Pointer(new(Kind)))
 	objects := make([]Kind, len(documents))
 	paths := map[string]string{}
@@ -36,4 +42,17 @@ func DecodeAll[Kind any, Pointer interface {
 		paths[name] = document.Path
 	}
 	return objects, nil
+}
+
+// checkOwnKinds refuses an object of our API whose kind is missing or mistyped, which would else be passed over.
+func (f Files) checkOwnKinds() error {
+	kinds := slices.Collect(maps.Keys(Scheme.KnownTypes(v1alpha1.GroupVersion)))
+	for _, document := range f {
+		known := slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, document.Kind) })
+		if document.Group == v1alpha1.GroupVersion.Group && !known {
+			return fault.Invalid("InvalidFile", "%s: the object %q has the kind %q, which %s does not have: correct it, as to NodeGroup",
+				document.Path, document.Key.Name, document.Kind, document.Group)
+		}
+	}
+	return nil
 }

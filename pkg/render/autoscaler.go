@@ -69,7 +69,6 @@ func (p *Plan) autoscalerObjects(account aws.Account, secret cluster.Source) (_ 
 	values := &autoscalerValues{
 		Facts: p.facts, Image: settings.Image,
 		ConfigHash:  hash(config, secret.Data, cluster.Data{trustFile: p.trust}),
-		Args:        autoscalerArgs(p.facts, account),
 		TrustVolume: corev1.Volume{Name: "trusted-ca", VolumeSource: *trustVolume()},
 		HasSecret:   secret.Data != nil || !p.facts.Standalone,
 		TrustDir:    trustDir, CredentialsDir: autoscalerCredentialsDir, TokenDir: path.Dir(aws.TokenFile), Audience: aws.TokenAudience,
@@ -79,6 +78,7 @@ func (p *Plan) autoscalerObjects(account aws.Account, secret cluster.Source) (_ 
 			return nil, fmt.Errorf("%w, or set spec.autoscaler.image in CloudOperator cluster", err)
 		}
 	}
+	values.Args = autoscalerArgs(p.facts, account, !values.HasSecret)
 	values.Env = slices.Concat(
 		variables([2]string{"AWS_REGION", account.Region}, [2]string{"AWS_STS_REGIONAL_ENDPOINTS", "regional"}),
 		apiServerEnv(p.facts), trustEnv(),
@@ -116,7 +116,7 @@ func autoscalerCredentials(known *aws.Credentials) []corev1.EnvVar {
 	return env
 }
 
-func autoscalerArgs(facts *cluster.Facts, account aws.Account) []string {
+func autoscalerArgs(facts *cluster.Facts, account aws.Account, onHostNetwork bool) []string {
 	args := append([]string{
 		"--cloud-provider=aws",
 		"--cloud-config=/etc/cluster-autoscaler/" + cluster.CloudConfKey,
@@ -127,10 +127,12 @@ func autoscalerArgs(facts *cluster.Facts, account aws.Account) []string {
 		"--leader-elect-lease-duration=137s",
 		"--leader-elect-renew-deadline=107s",
 		"--leader-elect-retry-period=26s",
-		// Its metrics have no authentication, and its pod may be on the host's network.
-		"--address=127.0.0.1:8085",
 		fmt.Sprintf("--v=%d", facts.Settings.LogLevel.Verbosity(1)),
 	}, autoscalerTuning(facts.Settings.Autoscaler)...)
+	if onHostNetwork {
+		// Its metrics have no authentication, and no NetworkPolicy guards them there.
+		args = append(args, "--address=127.0.0.1:8085")
+	}
 	args = mergeArgs(args, facts.Settings.Autoscaler.ExtraArgs)
 	for i := range args {
 		args[i] = literal(args[i])

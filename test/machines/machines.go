@@ -36,8 +36,13 @@ func (m Machines) Run(ctx context.Context) (stop func()) {
 	go func() {
 		defer close(done)
 		for ctx.Err() == nil {
+			start := time.Now()
 			_ = errors.Join(m.syncNodes(ctx), m.syncPods(ctx))
-			time.Sleep(200 * time.Millisecond)
+			// The simulator serves one call at a time, and the operator must get most of that.
+			select {
+			case <-ctx.Done():
+			case <-time.After(max(200*time.Millisecond, 3*time.Since(start))):
+			}
 		}
 	}()
 	return func() {

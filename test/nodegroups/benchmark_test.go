@@ -9,29 +9,34 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
-	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 // BenchmarkQuietPass watches the real binary keep groups of one Node each.
 func BenchmarkQuietPass(b *testing.B) {
+	name := func(i int) string { return fmt.Sprintf("group-%03d", i) }
 	for _, groups := range []int{10, 100} {
 		b.Run(fmt.Sprint(groups, "-groups"), func(b *testing.B) {
 			w := newWorld(b, openShift)
 			for i := range groups {
-				w.put(w.NodeGroup(fmt.Sprint("group-", i), 1, 3))
+				w.put(w.NodeGroup(name(i), 1, 3))
 			}
 			operator := w.spawn(operatorKubeconfig())
 			w.stop = operator.Kill
-			w.must(process.Await(b.Context(), func() error {
-				var list v1alpha1.NodeGroupList
-				err := local.Client.List(b.Context(), &list)
-				return expect(err == nil && !slices.ContainsFunc(list.Items, func(g v1alpha1.NodeGroup) bool {
-					return !meta.IsStatusConditionTrue(g.Status.Conditions, "Ready")
-				}), "not all groups are ready (%v)", err)
-			}))
+			// Each wait is for one more step, so that a slow machine does not run out of time.
+			for _, reason := range []string{"", "AsExpected"} {
+				for i := range groups {
+					group := w.NodeGroup(name(i), 1, 3)
+					w.eventually(func() error {
+						err := local.Client.Get(b.Context(), client.ObjectKeyFromObject(group), group)
+						ready := meta.FindStatusCondition(group.Status.Conditions, v1alpha1.ConditionReady)
+						return expect(ready != nil && (reason == "" || ready.Reason == reason), "%s is %+v (%v)", group.Name, ready, err)
+					})
+				}
+			}
 			w.passes(1)
 
 			first := len(sim.Calls())

@@ -68,7 +68,7 @@ func TestTheOperatorAdoptsWhatProvisionMade(t *testing.T) {
 
 	group = w.NodeGroup("workers", 0, 1)
 	w.provision("", true, "only the operator can drain them", group, seed, rootCA)
-	w.provision("--delete --dry-run", true, "would delete Auto Scaling group", group)
+	w.provision("--delete --dry-run", true, "would delete launch template", group)
 	if n := len(w.instances(group)); n != 2 {
 		t.Fatalf("%d instances are left", n)
 	}

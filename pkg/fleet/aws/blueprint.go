@@ -6,7 +6,9 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -142,6 +144,10 @@ func policyDigest(policy *asgtypes.MixedInstancesPolicy) string {
 		return ""
 	}
 	template, mix := policy.LaunchTemplate.LaunchTemplateSpecification, policy.InstancesDistribution
-	return digest(template.LaunchTemplateId, template.Version, policy.LaunchTemplate.Overrides,
-		aws.ToInt32(mix.OnDemandBaseCapacity), mix.OnDemandPercentageAboveBaseCapacity, aws.ToString(mix.SpotMaxPrice))
+	var overrides []string
+	for _, o := range policy.LaunchTemplate.Overrides {
+		overrides = append(overrides, fmt.Sprint(aws.ToString(o.InstanceType), aws.ToString(o.WeightedCapacity), o.LaunchTemplateSpecification != nil))
+	}
+	maxPrice, _ := strconv.ParseFloat(aws.ToString(mix.SpotMaxPrice), 64) // None reads as zero.
+	return digest(template.LaunchTemplateId, template.Version, overrides, aws.ToInt32(mix.OnDemandBaseCapacity), mix.OnDemandPercentageAboveBaseCapacity, maxPrice)
 }

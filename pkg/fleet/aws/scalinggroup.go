@@ -226,13 +226,17 @@ func (c *Client) deleteGroup(ctx context.Context, gate fleet.Gate, inv *inventor
 	case group != nil && (deleting(group) || len(group.Instances) > 0 && !force):
 		return false, nil
 	case group != nil:
-		return false, gate(fmt.Sprintf("delete Auto Scaling group %s with %d instances", b.name, len(group.Instances)), func() error {
+		err := gate(fmt.Sprintf("delete Auto Scaling group %s with %d instances", b.name, len(group.Instances)), func() error {
 			return errorOf(c.asg.DeleteAutoScalingGroup(ctx, &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: &b.name, ForceDelete: optional(force)}))
 		})
-	case template != nil && tagsOf(template.Tags)[ownerTag] == b.owner:
+		if err != nil {
+			return false, err
+		}
+	}
+	if template != nil && tagsOf(template.Tags)[ownerTag] == b.owner {
 		return false, c.deleteTemplate(ctx, gate, template)
 	}
-	return true, nil
+	return group == nil, nil
 }
 
 // deleting tells whether AWS is removing the group, which is the only time that it has a status.

@@ -33,6 +33,9 @@ const (
 
 	// abandonAfter is how long past its grace period a pod is waited for when no kubelet answers.
 	abandonAfter = time.Minute
+	// evictionTimeout cuts short client-go's own retries, which would hold up all other groups for minutes while
+	// a budget's status is out of date.
+	evictionTimeout = 5 * time.Second
 )
 
 // Drainer drains Nodes.
@@ -63,7 +66,9 @@ func (d Drainer) Drain(ctx context.Context, name string, now time.Time) (wait *f
 			continue
 		}
 		refusal, err := d.evict(ctx, &remaining[i])
-		if err != nil {
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		wait = cmp.Or(wait, refusal)
@@ -86,6 +91,8 @@ func mustLeave(pod *corev1.Pod, node *corev1.Node, now time.Time) bool {
 }
 
 func (d Drainer) evict(ctx context.Context, pod *corev1.Pod) (refusal *fault.Fault, err error) {
+	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
+	defer cancel()
 	// By UID, or a StatefulSet's new pod of the same name could be evicted from another Node.
 	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}}}
 	err = d.Client.SubResource("eviction").Create(ctx, pod, eviction)
