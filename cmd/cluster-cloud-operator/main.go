@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		newInstallCommand(),
 		newKeepLogCommand(),
 		newProvisionCommand(),
+		newMergeAzureCredentialsCommand(),
 		newRenderCommand(),
 		newStartCommand(),
 		newVersionCommand(),

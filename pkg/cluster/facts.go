@@ -54,6 +54,8 @@ type Sources struct {
 	// What is deployed now, to fall back on while a source is broken.
 	LastCloudConf, LastTrustedCA Source
 	LastConfigHash               string
+	// PublishedConfig is kube-cloud-config, where it is ours to write.
+	PublishedConfig Source
 
 	// OtherCCM is set when a CCM that is not ours holds the lease in kube-system.
 	OtherCCM *Leaseholder
@@ -82,6 +84,21 @@ func (f *Facts) ControlPlaneLabel() string {
 		return "node-role.kubernetes.io/control-plane"
 	}
 	return "node-role.kubernetes.io/master"
+}
+
+// IPFamilies returns "ipv4" and "ipv6" in the order of the service networks.
+func (f *Facts) IPFamilies() []string {
+	var families []string
+	for _, network := range f.ServiceNetworks {
+		family := "ipv6"
+		if network.Addr().Is4() {
+			family = "ipv4"
+		}
+		if !slices.Contains(families, family) {
+			families = append(families, family)
+		}
+	}
+	return families
 }
 
 // GateEnabled reports whether the cluster has the feature gate on.

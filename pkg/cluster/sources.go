@@ -41,6 +41,7 @@ type Source struct {
 type Wanted struct {
 	// ManagedConfig prefers the cloud config that cluster-config-operator derives.
 	ManagedConfig     bool
+	PublishedConfig   bool
 	CredentialsSecret string
 	Deployment        string
 }
@@ -59,6 +60,10 @@ func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now
 		// Until we have made our copy, as when taking over from the peer.
 		f.LastCloudConf = readConfigMap(ctx, from, Namespace, CloudConf)
 		f.LastCloudConf.Origin = f.Infrastructure.Spec.CloudConfig.Name
+	}
+
+	if wanted.PublishedConfig {
+		f.PublishedConfig = readConfigMap(ctx, from, ManagedConfigNamespace, ManagedCloudConfig)
 	}
 
 	var deployment appsv1.Deployment

@@ -11,14 +11,26 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/azure"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/gcp"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/ibm"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/nutanix"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/openstack"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/vsphere"
 )
 
 // All is the table of platforms. The first that matches a cluster is used.
 var All = []*cloud.Platform{
 	&aws.Platform,
 	&openstack.Platform,
+	&azure.Platform,
+	&azure.StackHub,
+	&gcp.Platform,
+	&vsphere.Platform,
+	&ibm.Cloud,
+	&ibm.PowerVS,
+	&nutanix.Platform,
 }
 
 // For returns the cluster's platform, or else why no CCM is deployed there.
@@ -43,6 +55,7 @@ func ReadFacts(ctx context.Context, from cluster.Getter, release cluster.Release
 	if p, _ := For(facts); p != nil {
 		facts.Platform().Type = p.Type // A file may spell it in another case.
 		wanted := cluster.Wanted{ManagedConfig: p.ManagedConfig, CredentialsSecret: p.Credentials.Secret, Deployment: p.Workload()}
+		wanted.PublishedConfig = p.PublishesConfig != nil && p.PublishesConfig(facts)
 		if err := facts.ReadSources(ctx, from, wanted, now); err != nil {
 			return nil, err
 		}

@@ -3,12 +3,14 @@ package render
 import (
 	"errors"
 	"maps"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
 // Where bootkube.sh puts things on the bootstrap node.
@@ -30,25 +32,31 @@ type Bootstrap struct {
 func (p *Plan) Bootstrap() (*Bootstrap, error) {
 	var problems []error
 	for _, problem := range p.Problems {
-		if problem.Reason != ReasonCredentialsMissing {
+		// What only the steady state lacks, such as an image, does not keep the first Nodes waiting.
+		if problem.Reason != ReasonCredentialsMissing && problem != p.workloadProblem {
 			problems = append(problems, problem)
 		}
 	}
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
+	p, err := p.withBootstrapConfig()
+	if err != nil {
+		return nil, err
+	}
 
 	values, err := p.values([]string{
 		"--use-service-account-credentials=false",
 		"--controllers=cloud-node",
-		"--kubeconfig=/etc/kubernetes/secrets/kubeconfig",
+		"--kubeconfig=" + cloud.BootstrapKubeconfig,
+		"--secure-port=0",
 		"--leader-elect=false",
 	})
 	if err != nil {
 		return nil, err
 	}
 	values.Bootstrap = true
-	values.mount("secrets", "/etc/kubernetes/secrets", *hostDir(hostSecretsDir))
+	values.mount("secrets", path.Dir(cloud.BootstrapKubeconfig), *hostDir(hostSecretsDir))
 	var trust *corev1.VolumeSource
 	if p.bootstrapNeedsTrust() {
 		trust = hostDir(hostConfigsDir)
@@ -69,6 +77,23 @@ func (p *Plan) Bootstrap() (*Bootstrap, error) {
 	}
 	bootstrap.Files, err = p.bootstrapFiles()
 	return bootstrap, err
+}
+
+// withBootstrapConfig returns a plan whose config is the one that the platform has adapted to the static Pod.
+func (p *Plan) withBootstrapConfig() (*Plan, error) {
+	if p.Platform.BootstrapConfig == nil {
+		return p, nil
+	}
+	config, err := p.Platform.BootstrapConfig(p.config.Text, p.facts)
+	if err != nil {
+		return nil, err
+	}
+	adapted := *p
+	adapted.config.HasCredentials = config.HasCredentials
+	adapted.Warnings = slices.Concat(p.Warnings, config.Warnings)
+	adapted.files = maps.Clone(p.files)
+	adapted.files[cluster.CloudConfKey] = config.Text
+	return &adapted, nil
 }
 
 func hostDir(dir string) *corev1.VolumeSource {
@@ -100,6 +125,9 @@ func (p *Plan) bootstrapFiles() (cluster.Data, error) {
 
 func (p *Plan) bootstrapWarnings() []*fault.Fault {
 	warnings := slices.Clone(p.Warnings)
+	if problem := p.workloadProblem; problem != nil {
+		warnings = append(warnings, fault.New(problem.Reason, "the bootstrap Pod is complete, but the steady state could not be rendered: %v", problem))
+	}
 	if credentials := p.Platform.Credentials; p.needsCredentials() {
 		if problem := p.facts.Credentials.Require(ReasonCredentialsMissing, credentials.Keys...); problem != nil {
 			warnings = append(warnings, fault.New(ReasonCredentialsMissing,

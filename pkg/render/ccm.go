@@ -29,7 +29,8 @@ func (p *Plan) addCCM() {
 	}
 	objects, err := p.ccmObjects()
 	if err != nil {
-		p.fail(err)
+		p.workloadProblem = fault.From(err, "RenderFailed")
+		p.Problems = append(p.Problems, p.workloadProblem)
 		return
 	}
 	p.Bundles = append(p.Bundles, NewBundle(CCMBundle, objects...))
@@ -48,12 +49,12 @@ func (p *Plan) ccmObjects() ([]client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	values.ConfigHash = p.configHash()
+	values.ConfigHash, values.TLSArgs = p.configHash(), tlsArgs(p.facts.TLS)
 	values.Env = apiServerEnv(p.facts)
 	credentials := &corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: p.Platform.Credentials.Secret}}
 	p.mountInputs(values, p.configVolume(), credentials, trustVolume())
 
-	ofCloud, err := fs.Glob(bindata.FS, p.Platform.Name+"/*.yaml")
+	ofCloud, err := fs.Glob(bindata.FS, values.inFolder("*.yaml"))
 	if err != nil {
 		return nil, err
 	}
@@ -65,11 +66,26 @@ func (p *Plan) ccmObjects() ([]client.Object, error) {
 	if err := patchPod(pod, values); err != nil {
 		return nil, err
 	}
-	addProxy(pod, p.facts)
+	for _, template := range podTemplates(objects) {
+		addProxy(&template.Spec, p.facts)
+	}
 	if settings.Resources != nil {
 		pod.Containers[0].Resources = *settings.Resources
 	}
 	return objects, nil
+}
+
+func podTemplates(objects []client.Object) []*corev1.PodTemplateSpec {
+	var templates []*corev1.PodTemplateSpec
+	for _, object := range objects {
+		switch workload := object.(type) {
+		case *appsv1.Deployment:
+			templates = append(templates, &workload.Spec.Template)
+		case *appsv1.DaemonSet:
+			templates = append(templates, &workload.Spec.Template)
+		}
+	}
+	return templates
 }
 
 func tlsArgs(settings cluster.TLS) []string {
@@ -91,7 +107,7 @@ func (p *Plan) configHash() string {
 		return config
 	}
 	_, credentials, _ := strings.Cut(p.facts.LastConfigHash, ".")
-	if p.facts.Credentials.Require(ReasonCredentialsMissing, p.Platform.Credentials.Keys...) == nil {
+	if p.Platform.Credentials.Problem(p.facts.Credentials) == nil {
 		credentials = hash(p.facts.Credentials.Data)
 	}
 	return config + "." + credentials
@@ -103,10 +119,8 @@ func (p *Plan) HoldRollout(bundle Bundle) {
 	if bundle.Name != CCMBundle {
 		return
 	}
-	for _, object := range bundle.Objects {
-		if deployment, ok := object.(*appsv1.Deployment); ok {
-			deployment.Spec.Template.Annotations[cluster.ConfigHashAnnotation] = p.facts.LastConfigHash
-		}
+	for _, template := range podTemplates(bundle.Objects) {
+		template.Annotations[cluster.ConfigHashAnnotation] = p.facts.LastConfigHash
 	}
 }
 

@@ -41,6 +41,14 @@ func (p *Plan) addConfig() {
 	p.Bundles = append(p.Bundles, NewBundle(ConfigBundle, lastGood, configMap(cluster.CloudConf, p.files)))
 }
 
+// publishConfig writes kube-cloud-config for the cluster's other operators. It is in the plan only
+// while it differs, because it is watched as an input: applying it would cost a request in every pass.
+func (p *Plan) publishConfig() {
+	if published := p.facts.PublishedConfig; published.Name != "" && p.files != nil && !maps.Equal(published.Data, p.files) {
+		p.Bundles = append(p.Bundles, NewBundle(PublishedBundle, ConfigMap(cluster.ManagedConfigNamespace, cluster.ManagedCloudConfig, p.files)))
+	}
+}
+
 func (p *Plan) convertSource() error {
 	source, last := p.facts.CloudConfig, p.facts.LastCloudConf
 	if source.Err != nil {

@@ -3,18 +3,16 @@ package render
 import (
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
 // ReasonCredentialsMissing is the reason of the problem that a missing Secret or key causes.
-const ReasonCredentialsMissing = "CredentialsMissing"
+const ReasonCredentialsMissing = cloud.ReasonCredentialsMissing
 
 func (p *Plan) needsCredentials() bool {
 	return p.Platform.Credentials.Secret != "" && !p.config.HasCredentials
@@ -33,7 +31,7 @@ func (p *Plan) checkCredentials() {
 	if !p.needsCredentials() {
 		return
 	}
-	if problem := p.facts.Credentials.Require(ReasonCredentialsMissing, p.Platform.Credentials.Keys...); problem != nil {
+	if problem := p.Platform.Credentials.Problem(p.facts.Credentials); problem != nil {
 		p.fail(problem)
 	}
 }
@@ -41,7 +39,7 @@ func (p *Plan) checkCredentials() {
 // KnownHashes returns the config hashes of the pods whose secrets are all in Secrets.
 // A pod that started before its credentials were changed or deleted has others.
 func (p *Plan) KnownHashes() []string {
-	if slices.ContainsFunc(p.Problems, func(problem *fault.Fault) bool { return problem.Reason == ReasonCredentialsMissing }) {
+	if p.Platform != nil && p.needsCredentials() && p.Platform.Credentials.Problem(p.facts.Credentials) != nil {
 		return nil
 	}
 	var hashes []string

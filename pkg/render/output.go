@@ -43,6 +43,9 @@ func (p *Plan) Output(steadyState bool) (Output, []*fault.Fault, error) {
 	if p.Platform == nil {
 		return output, nil, nil
 	}
+	if steadyState && p.workloadProblem != nil {
+		return Output{}, nil, p.workloadProblem
+	}
 	bootstrap, err := p.Bootstrap()
 	if err != nil {
 		return Output{}, nil, err
@@ -64,7 +67,7 @@ func (p *Plan) Output(steadyState bool) (Output, []*fault.Fault, error) {
 	}
 	for _, bundle := range p.Bundles {
 		mode := public
-		if bundle.Name == ConfigBundle {
+		if bundle.Name == ConfigBundle || bundle.Name == PublishedBundle {
 			mode = private
 		}
 		for _, object := range bundle.Objects {

@@ -15,6 +15,8 @@ const (
 	ConfigBundle = "cloud-config"
 	TrustBundle  = "trusted-ca"
 	CCMBundle    = "cloud-controller-manager"
+	// PublishedBundle is outside the namespaces that are pruned: its ConfigMap may go back to another operator.
+	PublishedBundle = "published-cloud-config"
 )
 
 // Bundle is objects that are applied, and fail, together. An empty one prunes all that it had.
@@ -57,6 +59,8 @@ type Plan struct {
 	// trust is the content of ccm-trusted-ca, and hasPrivateCA whether it adds to the system's roots.
 	trust        string
 	hasPrivateCA bool
+	// workloadProblem is the one of Problems that kept the CCM's bundle from being rendered.
+	workloadProblem *fault.Fault
 }
 
 // SteadyState returns what the operator applies.
@@ -70,6 +74,7 @@ func SteadyState(facts *cluster.Facts) *Plan {
 	plan.addTrust()
 	plan.checkCredentials()
 	plan.addCCM()
+	plan.publishConfig()
 	plan.addAutoscaler()
 	return plan
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,14 +27,33 @@ type ccmValues struct {
 	Facts     *cluster.Facts
 	Platform  *cloud.Platform
 	Bootstrap bool
+	// NeedsCredentials is true if this pod uses the platform's Secret.
+	NeedsCredentials bool
 
 	Name, ServiceName string
 	Image, Binary     string
-	Args              []string
+	Args, TLSArgs     []string
 	Env               []corev1.EnvVar
 	Mounts            []corev1.VolumeMount
 	Volumes           []corev1.Volume
 	ConfigHash        string
+}
+
+type program struct{ Image, Binary string }
+
+// Program resolves an image other than the CCM's, so that only a template that uses it needs it.
+func (v *ccmValues) Program(image cloud.Image) (resolved program, err error) {
+	resolved.Image, resolved.Binary, err = image.Resolve(v.Facts.Images)
+	return resolved, err
+}
+
+// Operator resolves the operator's own image.
+func (v *ccmValues) Operator() (program, error) {
+	return v.Program(cloud.Image{Key: cluster.OperatorImageKey, Binary: cluster.OperatorBinary})
+}
+
+func (v *ccmValues) inFolder(name string) string {
+	return path.Join(cmp.Or(v.Platform.Folder, v.Platform.Name), name)
 }
 
 // values returns what the two pods share. Each list of args replaces the flags of the same name before it.
@@ -59,7 +79,7 @@ func (p *Plan) values(args ...[]string) (*ccmValues, error) {
 		shared[i] = literal(shared[i])
 	}
 	return &ccmValues{
-		Facts: p.facts, Platform: p.Platform, Image: image, Binary: binary, Args: shared,
+		Facts: p.facts, Platform: p.Platform, Image: image, Binary: binary, Args: shared, NeedsCredentials: p.needsCredentials(),
 		Name:        p.Platform.Workload(),
 		ServiceName: strings.ToLower(string(p.Platform.Type)) + "-cloud-controller-manager",
 	}, nil
@@ -154,7 +174,7 @@ func trustVolume() *corev1.VolumeSource {
 
 // patchPod merges the cloud's pod.patch, if it has one, into spec.
 func patchPod(spec *corev1.PodSpec, values *ccmValues) error {
-	patch, err := execute(path.Join(values.Platform.Name, podPatch), values)
+	patch, err := execute(values.inFolder(podPatch), values)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/bindata"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
 var decoder = serializer.NewCodecFactory(cluster.Scheme, serializer.EnableStrict).UniversalDeserializer()
@@ -54,6 +55,10 @@ func execute[Values any](path string, values Values) ([]byte, error) {
 	}
 	var text bytes.Buffer
 	err = parsed.Execute(&text, values)
+	// A fault is about the user's input, not about a place in the template.
+	if problem, ok := errors.AsType[*fault.Fault](err); ok {
+		return nil, problem
+	}
 	return text.Bytes(), err
 }
 

@@ -2,16 +2,19 @@ package integration
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,32 +22,70 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
 // peerCluster is a cluster on which the peer, OpenShift's own operator, has run.
 // Names are spelt out, so that a change of ours cannot go unnoticed.
 type peerCluster struct {
-	platform configv1.PlatformStatus
-	config   string
-	// workload names the Deployment, and service the Service and the disruption budget.
+	samples.Sample
+	// workload starts the name of the Deployment, and service that of the Service and the disruption budget.
 	workload, service string
-	// inputs are there beforehand, and others are the peer's objects besides those that every platform has.
-	inputs, others []client.Object
+	// others are the peer's objects besides those that every platform has.
+	others []client.Object
 }
 
 var peerClusters = map[string]peerCluster{
-	"aws": {
-		platform: configv1.PlatformStatus{Type: configv1.AWSPlatformType},
-		config:   "[Global]\n",
-		workload: "aws-cloud-controller-manager", service: "aws-cloud-controller-manager",
-	},
-	"openstack": {
-		platform: configv1.PlatformStatus{Type: configv1.OpenStackPlatformType},
-		config:   "[Global]\nsecret-name = openstack-credentials\nsecret-namespace = kube-system\n",
-		workload: "openstack-cloud-controller-manager", service: "openstack-cloud-controller-manager",
-		inputs: []client.Object{&corev1.Secret{ObjectMeta: operand("openstack-cloud-credentials"),
-			StringData: map[string]string{"clouds.yaml": "clouds: {openstack: {}}"}}},
-	},
+	"aws":       {samples.Of("aws"), "aws", "aws", nil},
+	"openstack": {samples.Of("openstack"), "openstack", "openstack", nil},
+	"azure": {samples.Of("azure"), "azure", "azure", slices.Concat(peerAzure(),
+		peerGrant("", "azure-cloud-controller-manager", "cloud-controller-manager:azure-cloud-controller-manager"),
+		peerPolicy("openshift-cloud-controller-manager-cloud-provider-azure-node-admission", "openshift-cloud-controller-manager-cloud-provider-azure-node-admission"),
+		peerPolicy("azure-load-balancer-tcp-idle-timeout-annotation-validation-policy", "azure-load-balancer-tcp-idle-timeout-validation-annotation-binding"))},
+	"azurestack": {samples.Of("azurestack"), "azure", "azure", peerAzure()},
+	"gcp": {samples.Of("gcp"), "gcp", "gcp", slices.Concat(peerGrant("", "gcp-cloud-controller-manager", "gcp-cloud-controller-manager:cloud-provider"),
+		peerPolicy("network-tier-annotation-validation-policy", "network-tier-annotation-binding"))},
+	"vsphere": {samples.Of("vsphere"), "vsphere", "vsphere", slices.Concat(peerGrants("vsphere-cloud-controller-manager"),
+		peerGrant("", "cloud-controller-manager", "vsphere-cloud-controller-manager:cloud-controller-manager")[1:],
+		peerGrant(cluster.Namespace, "cloud-controller-manager", "vsphere-cloud-controller-manager:cloud-controller-manager")[1:])},
+	"ibmcloud": {samples.Of("ibmcloud"), "ibm", "ibmcloud", nil},
+	"powervs":  {samples.Of("powervs"), "powervs", "powervs", nil},
+	"nutanix":  {samples.Of("nutanix"), "nutanix", "nutanix", peerGrants("nutanix-cloud-controller-manager")},
+}
+
+const ccmSuffix = "-cloud-controller-manager"
+
+func peerAzure() []client.Object {
+	labels := map[string]string{"k8s-app": "azure-cloud-node-manager", "infrastructure.openshift.io/cloud-node-manager": "Azure"}
+	return append(peerGrant(metav1.NamespaceSystem, "azure-cloud-provider", "azure-cloud-provider:azure-cloud-provider"),
+		&appsv1.DaemonSet{ObjectMeta: operand("azure-cloud-node-manager"),
+			Spec: appsv1.DaemonSetSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: peerPod(labels, "cloud-node-manager")}})
+}
+
+// peerGrant returns a role and its binding, of the cluster if the namespace is empty.
+func peerGrant(namespace, role, binding string) []client.Object {
+	roleMeta, bindingMeta := metav1.ObjectMeta{Namespace: namespace, Name: role}, metav1.ObjectMeta{Namespace: namespace, Name: binding}
+	if namespace == "" {
+		return []client.Object{&rbacv1.ClusterRole{ObjectMeta: roleMeta},
+			&rbacv1.ClusterRoleBinding{ObjectMeta: bindingMeta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}}}
+	}
+	return []client.Object{&rbacv1.Role{ObjectMeta: roleMeta}, &rbacv1.RoleBinding{ObjectMeta: bindingMeta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: role}}}
+}
+
+func peerGrants(role string) []client.Object {
+	return append(peerGrant("", role, role+":"+role), peerGrant(cluster.Namespace, role, role+":"+role)...)
+}
+
+func peerPolicy(name, binding string) []client.Object {
+	rule := admissionv1.RuleWithOperations{Operations: []admissionv1.OperationType{admissionv1.Update},
+		Rule: admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"services"}}}
+	return []client.Object{
+		&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}}},
+			Validations:      []admissionv1.Validation{{Expression: "true"}}}},
+		&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: binding},
+			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}}},
+	}
 }
 
 // peerPod starts through a shell, from a file on the host.
@@ -60,17 +101,17 @@ func peerPod(labels map[string]string, container string) corev1.PodTemplateSpec 
 }
 
 func (p peerCluster) objects() []client.Object {
-	ofPlatform := map[string]string{"infrastructure.openshift.io/cloud-controller-manager": string(p.platform.Type)}
-	labels := map[string]string{"k8s-app": p.workload, "infrastructure.openshift.io/cloud-controller-manager": string(p.platform.Type)}
-	ccm := &appsv1.Deployment{ObjectMeta: operand(p.workload), Spec: appsv1.DeploymentSpec{
+	ofPlatform := map[string]string{"infrastructure.openshift.io/cloud-controller-manager": string(p.Type)}
+	labels := map[string]string{"k8s-app": p.workload + ccmSuffix, "infrastructure.openshift.io/cloud-controller-manager": string(p.Type)}
+	ccm := &appsv1.Deployment{ObjectMeta: operand(p.workload + ccmSuffix), Spec: appsv1.DeploymentSpec{
 		Replicas: new(int32(2)), Strategy: appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
 		Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: peerPod(labels, "cloud-controller-manager")}}
 	ccm.Labels = labels
 	objects := []client.Object{ccm,
-		&policyv1.PodDisruptionBudget{ObjectMeta: operand(p.service), Spec: policyv1.PodDisruptionBudgetSpec{
+		&policyv1.PodDisruptionBudget{ObjectMeta: operand(p.service + ccmSuffix), Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: ofPlatform}}},
-		&corev1.Service{ObjectMeta: operand(p.service), Spec: corev1.ServiceSpec{Selector: ofPlatform, Ports: []corev1.ServicePort{{Name: "https", Port: 10258}}}},
-		&corev1.ConfigMap{ObjectMeta: operand("cloud-conf"), Data: map[string]string{"cloud.conf": p.config}},
+		&corev1.Service{ObjectMeta: operand(p.service + ccmSuffix), Spec: corev1.ServiceSpec{Selector: ofPlatform, Ports: []corev1.ServicePort{{Name: "https", Port: 10258}}}},
+		&corev1.ConfigMap{ObjectMeta: operand("cloud-conf"), Data: maps.Clone(p.Config)},
 		&corev1.ConfigMap{ObjectMeta: operand("ccm-trusted-ca"), Data: map[string]string{"ca-bundle.crt": "roots"}},
 	}
 	for _, other := range p.others {
@@ -90,14 +131,10 @@ var peerConditions = map[configv1.ClusterStatusConditionType]bool{
 
 // leftByPeer returns a world at the peer's version 0.9.0, and the peer's objects in it.
 func leftByPeer(t *testing.T, peer peerCluster) (*world, []client.Object) {
-	w := configuredWorld(t, peer.platform.Type, peer.config)
-	editStatus(w, &configv1.Infrastructure{ObjectMeta: singleton()}, func(i *configv1.Infrastructure) { i.Status.PlatformStatus = &peer.platform })
-	for _, input := range peer.inputs {
-		w.create(input.DeepCopyObject().(client.Object))
-	}
+	w := sampleWorld(t, peer.Name)
 	objects := peer.objects()
 	w.create(objects...)
-	w.setAvailable(peer.workload, 2)
+	w.setAvailable(peer.workload+ccmSuffix, 2)
 
 	operator := &configv1.ClusterOperator{ObjectMeta: metav1.ObjectMeta{Name: "cloud-controller-manager"}}
 	w.create(operator)
@@ -130,7 +167,7 @@ func TestThePeersObjectsAreAdoptedInPlace(t *testing.T) {
 					t.Errorf("%T %s was not adopted in place: %v, %v", after, after.GetName(), after.GetLabels(), after.GetAnnotations())
 				}
 			}
-			if pod := get(w, deployment(peer.workload)).Spec.Template.Spec; strings.Contains(pod.String(), "bash") || strings.Contains(pod.String(), "host-etc-kube") {
+			if pod := get(w, deployment(peer.workload+ccmSuffix)).Spec.Template.Spec; strings.Contains(pod.String(), "bash") || strings.Contains(pod.String(), "host-etc-kube") {
 				t.Errorf("some of the peer's pod is left: %v", pod)
 			}
 
@@ -148,7 +185,7 @@ func TestThePeersObjectsAreAdoptedInPlace(t *testing.T) {
 			if got := w.version(); got != "0.9.0" {
 				t.Errorf("version %s is published while the peer's pods run", got)
 			}
-			w.setAvailable(peer.workload, 2)
+			w.setAvailable(peer.workload+ccmSuffix, 2)
 			for _, object := range objects {
 				if set, ok := object.(*appsv1.DaemonSet); ok {
 					editStatus(w, set, func(s *appsv1.DaemonSet) { s.Status.ObservedGeneration = s.Generation })

@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,14 +43,32 @@ type Runner struct {
 	Unpullable []string
 }
 
-// Start runs the Pod's first container, once.
+// Start runs the Pod's init containers and then its first container, once.
+// They share an emptyDir only where they mount it at the same path.
 func (r *Runner) Start(ctx context.Context, pod *corev1.Pod) (*process.Process, error) {
-	container := pod.Spec.Containers[0]
-	program, err := r.program(container)
+	root, err := os.MkdirTemp(r.Cluster.Dir, pod.Name+"-")
 	if err != nil {
 		return nil, err
 	}
-	root, err := os.MkdirTemp(r.Cluster.Dir, pod.Name+"-")
+	offline := pod.DeepCopy()
+	offline.Spec.ServiceAccountName = ""
+	for _, container := range pod.Spec.InitContainers {
+		started, err := r.start(ctx, offline, container, root)
+		if err != nil {
+			return nil, err
+		}
+		for !started.Exited() && ctx.Err() == nil {
+			time.Sleep(20 * time.Millisecond)
+		}
+		if started.Kill(); started.ExitCode() != 0 {
+			return nil, fmt.Errorf("the init container %s failed: %s", container.Name, started.Tail(10))
+		}
+	}
+	return r.start(ctx, pod, pod.Spec.Containers[0], root)
+}
+
+func (r *Runner) start(ctx context.Context, pod *corev1.Pod, container corev1.Container, root string) (*process.Process, error) {
+	program, err := r.program(container)
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +187,9 @@ func (r *Runner) copyMount(ctx context.Context, pod *corev1.Pod, mount corev1.Vo
 		if files, err = project(files, []corev1.KeyToPath{{Key: mount.SubPath, Path: "."}}); err != nil {
 			return fmt.Errorf("volume %s: %w", mount.Name, err)
 		}
+	}
+	if pod.Spec.Volumes[i].EmptyDir != nil {
+		return os.MkdirAll(filepath.Join(root, mount.MountPath), 0o700)
 	}
 	for name, content := range files {
 		path := filepath.Join(root, mount.MountPath, name)

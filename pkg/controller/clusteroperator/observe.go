@@ -30,14 +30,17 @@ func (r *Reconciler) observe(ctx context.Context, p *pass) error {
 		for i := range deployments.Items {
 			objects = append(objects, &deployments.Items[i])
 		}
+		var daemonSets appsv1.DaemonSetList
+		if err := r.client.List(ctx, &daemonSets, client.MatchingLabels{cluster.BundleLabel: render.CCMBundle}); err != nil {
+			return err
+		}
+		for i := range daemonSets.Items {
+			objects = append(objects, &daemonSets.Items[i])
+		}
 	}
 	for _, object := range objects {
-		if deployment, ok := object.(*appsv1.Deployment); ok {
-			around, err := r.surroundings(ctx, p, deployment.Spec.Selector, deployment.Spec.Template.Spec.NodeSelector)
-			if err != nil {
-				return err
-			}
-			p.observation.Workloads = append(p.observation.Workloads, status.ObserveDeployment(deployment, around))
+		if err := r.observeWorkload(ctx, p, object); err != nil {
+			return err
 		}
 	}
 
@@ -51,6 +54,19 @@ func (r *Reconciler) observe(ctx context.Context, p *pass) error {
 	}
 	p.observation.Related = relatedObjects(p.plan)
 	return r.observeAutoscaler(ctx, p)
+}
+
+func (r *Reconciler) observeWorkload(ctx context.Context, p *pass, object client.Object) (err error) {
+	var around status.Surroundings
+	switch workload := object.(type) {
+	case *appsv1.Deployment:
+		around, err = r.surroundings(ctx, p, workload.Spec.Selector, workload.Spec.Template.Spec.NodeSelector)
+		p.observation.Workloads = append(p.observation.Workloads, status.ObserveDeployment(workload, around))
+	case *appsv1.DaemonSet:
+		around, err = r.surroundings(ctx, p, workload.Spec.Selector, workload.Spec.Template.Spec.NodeSelector)
+		p.observation.Workloads = append(p.observation.Workloads, status.ObserveDaemonSet(workload, around))
+	}
+	return err
 }
 
 func (r *Reconciler) surroundings(ctx context.Context, p *pass, pods *metav1.LabelSelector, nodes client.MatchingLabels) (status.Surroundings, error) {

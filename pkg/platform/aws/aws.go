@@ -23,7 +23,7 @@ var Platform = cloud.Platform{
 	},
 	Provider:      "aws",
 	Verbosity:     2,
-	ConfigPath:    "/etc/kubernetes-cloud-config/cloud.conf",
+	ConfigPath:    cloud.UsualConfigPath,
 	ManagedConfig: true,
 	Convert:       convert,
 }
@@ -82,16 +82,7 @@ func clusterIPFamilies(facts *cluster.Facts) []string {
 		return []string{"ipv6", "ipv4"}
 	}
 	// IPv4 is also that field's default, so the service networks know better.
-	var families []string
-	for _, network := range facts.ServiceNetworks {
-		family := "ipv6"
-		if network.Addr().Is4() {
-			family = "ipv4"
-		}
-		if !slices.Contains(families, family) {
-			families = append(families, family)
-		}
-	}
+	families := facts.IPFamilies()
 	if families == nil && declared == configv1.IPv4 {
 		return []string{"ipv4"}
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	configv1 "github.com/openshift/api/config/v1"
 
@@ -15,11 +16,22 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
+const (
+	// UsualConfigPath is where most CCMs' pods have their config.
+	UsualConfigPath = "/etc/kubernetes-cloud-config/cloud.conf"
+	// BootstrapKubeconfig is where the bootstrap Pod has its kubeconfig.
+	BootstrapKubeconfig = "/etc/kubernetes/secrets/kubeconfig"
+	// LoopbackArg keeps a CCM's port, if it is opened, off the machine's network.
+	LoopbackArg = "--bind-address=127.0.0.1"
+	// ReasonCredentialsMissing is the reason of a fault about credentials that may yet be supplied.
+	ReasonCredentialsMissing = "CredentialsMissing"
+)
+
 // Platform describes one cloud. It holds no client, and its functions are pure.
 type Platform struct {
-	// Name is the platform's folder in bindata.
-	Name string
-	Type configv1.PlatformType
+	// Name is what `install --platform` takes, and the folder in bindata unless the platform shares a Folder with another.
+	Name, Folder string
+	Type         configv1.PlatformType
 	// Matches tells apart platforms of one Type. Nil matches all.
 	Matches func(*cluster.Facts) bool
 	// Identify sets in a status what Matches looks for. It is nil where the Type is enough.
@@ -28,6 +40,8 @@ type Platform struct {
 	WorkloadPrefix string
 
 	Image Image
+	// NodeManager is for the templates of a cloud that initialises Nodes from a DaemonSet.
+	NodeManager Image
 	// Provider is the value of --cloud-provider, and Verbosity the normal one of -v.
 	Provider  string
 	Verbosity int
@@ -38,9 +52,14 @@ type Platform struct {
 	ConfigPath string
 	// ManagedConfig prefers the config that cluster-config-operator derives.
 	ManagedConfig bool
+	// PublishesConfig reports whether that config is ours to write instead. Nil means never.
+	PublishesConfig func(*cluster.Facts) bool
 	// Convert turns the user's config, which is empty if there is none, into the CCM's.
 	// Converting its own output must change nothing.
 	Convert func(source cluster.Data, facts *cluster.Facts) (Config, error)
+	// BootstrapConfig adapts a converted config to the static Pod, which has no ServiceAccount and no init container.
+	// It is nil where the same config serves.
+	BootstrapConfig func(converted string, facts *cluster.Facts) (Config, error)
 
 	Credentials Credentials
 }
@@ -82,6 +101,19 @@ type Credentials struct {
 	Keys []string
 	// Dir is where the pod has the Secret. It is empty if the CCM reads it from the API server.
 	Dir string
+	// Check says what is wrong with a Secret that has the Keys, without its values. It may be nil.
+	Check func(cluster.Data) error
+}
+
+// Problem returns why the CCM could not use the Secret, or nil.
+func (c Credentials) Problem(secret cluster.Source) *fault.Fault {
+	if problem := secret.Require(ReasonCredentialsMissing, c.Keys...); problem != nil || c.Check == nil {
+		return problem
+	}
+	if err := c.Check(secret.Data); err != nil {
+		return fault.Invalid("InvalidCredentials", "%s: %v", secret.Name, err)
+	}
+	return nil
 }
 
 // ReadFile reads --credentials-file, which holds the Secret or the bare content of its first key.
@@ -116,6 +148,16 @@ func (c *Config) Warn(reason, format string, args ...any) {
 // Invalid returns the error for a config that the CCM would die on.
 func Invalid(format string, args ...any) error {
 	return fault.Invalid("InvalidCloudConfig", format, args...)
+}
+
+// CheckText refuses a config that is not text, which parsers would otherwise alter or quote.
+func CheckText(text string) error {
+	for number, line := range strings.Split(text, "\n") {
+		if strings.ContainsRune(line, 0) || !utf8.ValidString(line) {
+			return Invalid("line %d is not UTF-8 text: save the config as UTF-8", number+1)
+		}
+	}
+	return nil
 }
 
 // Missing returns the error for a platform that cannot do without a config.

@@ -33,10 +33,8 @@ func parse(text string) (*File, error) {
 	p := &parser{text: text, byHeader: map[[2]string]*Section{}}
 	files := token.NewFileSet()
 	p.lines = files.AddFile("", files.Base(), len(text))
-	for number, line := range strings.Split(text, "\n") {
-		if strings.ContainsRune(line, 0) || strings.ToValidUTF8(line, "") != line {
-			return nil, cloud.Invalid("line %d is not UTF-8 text: save the config as UTF-8", number+1)
-		}
+	if err := cloud.CheckText(text); err != nil {
+		return nil, err
 	}
 	p.scanner.Init(p.lines, []byte(text), func(token.Position, string) { p.illegal = true }, scanner.ScanComments)
 

@@ -34,7 +34,7 @@ var Platform = cloud.Platform{
 	Provider:  "openstack",
 	Verbosity: 1,
 	Args: func(facts *cluster.Facts) []string {
-		return slices.Concat([]string{"--bind-address=127.0.0.1"}, cloud.ClusterNameArgs(facts), cloud.FeatureGateArgs(facts))
+		return slices.Concat([]string{cloud.LoopbackArg}, cloud.ClusterNameArgs(facts), cloud.FeatureGateArgs(facts))
 	},
 	ConfigPath:  configDir + "/cloud.conf",
 	Convert:     convert,

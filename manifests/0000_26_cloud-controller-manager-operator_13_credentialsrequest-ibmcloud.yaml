@@ -1,0 +1,23 @@
+apiVersion: cloudcredential.openshift.io/v1
+kind: CredentialsRequest
+metadata:
+  name: openshift-ibm-cloud-controller-manager
+  namespace: openshift-cloud-credential-operator
+  annotations:
+    capability.openshift.io/name: CloudCredential+CloudControllerManager
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+spec:
+  secretRef: {namespace: openshift-cloud-controller-manager, name: ibm-cloud-credentials}
+  providerSpec:
+    apiVersion: cloudcredential.openshift.io/v1
+    kind: IBMCloudProviderSpec
+    policies:
+    - attributes: [{name: resourceType, value: resource-group}]
+      roles:
+      - crn:v1:bluemix:public:iam::::role:Viewer
+    - attributes: [{name: serviceName, value: is}]
+      roles:
+      - crn:v1:bluemix:public:iam::::role:Editor
+      - crn:v1:bluemix:public:iam::::role:Operator
+      - crn:v1:bluemix:public:iam::::role:Viewer

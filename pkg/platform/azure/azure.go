@@ -1,0 +1,74 @@
+// Package azure has the rules of the cloud-controller-manager and the cloud-node-manager of Azure and Azure Stack Hub.
+package azure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+)
+
+// Platform is Azure's public and sovereign clouds, and StackHub is Azure Stack Hub, which has no platform type of its own.
+var Platform, StackHub = newPlatform(false), newPlatform(true)
+
+func newPlatform(stackHub bool) cloud.Platform {
+	p := cloud.Platform{
+		Name:    "azure",
+		Type:    configv1.AzurePlatformType,
+		Matches: func(facts *cluster.Facts) bool { return isStackHub(facts) == stackHub },
+		Image: cloud.Image{
+			Key:            "cloudControllerManagerAzure",
+			Binary:         "/bin/azure-cloud-controller-manager",
+			Upstream:       "mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v1.34.3",
+			UpstreamBinary: "/usr/local/bin/cloud-controller-manager",
+		},
+		NodeManager: cloud.Image{
+			Key:            "cloudNodeManagerAzure",
+			Binary:         "/bin/azure-cloud-node-manager",
+			Upstream:       "mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-node-manager:v1.34.3",
+			UpstreamBinary: "/usr/local/bin/cloud-node-manager",
+		},
+		Provider:        "azure",
+		Verbosity:       3,
+		Args:            args,
+		ConfigPath:      cloud.UsualConfigPath,
+		ManagedConfig:   true,
+		Convert:         convert,
+		BootstrapConfig: bootstrapConfig,
+		Credentials: cloud.Credentials{
+			Secret: "azure-cloud-credentials", Keys: []string{clientIDKey}, Dir: "/etc/azure/credentials",
+			Check: func(secret cluster.Data) error { return checkCredentials(secret, stackHub) },
+		},
+	}
+	if stackHub {
+		p.Name, p.Folder, p.Verbosity = "azurestack", "azure", 6
+		p.Identify = func(status *configv1.PlatformStatus) {
+			status.Azure = cmp.Or(status.Azure, &configv1.AzurePlatformStatus{})
+			status.Azure.CloudName = configv1.AzureStackCloud
+		}
+	}
+	return p
+}
+
+// args leaves Nodes to the node manager. That serves only the Node it runs on, so the bootstrap Pod
+// is the CCM with its cloud-node controller, as on every platform, which asks the Resource Manager about any Node.
+func args(facts *cluster.Facts) []string {
+	args := []string{cloud.LoopbackArg, "--controllers=*,-cloud-node"}
+	if !isStackHub(facts) {
+		args = append(args, "--concurrent-service-syncs=10")
+	}
+	return slices.Concat(args, cloud.ClusterNameArgs(facts))
+}
+
+func cloudName(facts *cluster.Facts) string {
+	status := cmp.Or(facts.Platform().Azure, &configv1.AzurePlatformStatus{})
+	return string(cmp.Or(status.CloudName, configv1.AzurePublicCloud))
+}
+
+func isStackHub(facts *cluster.Facts) bool {
+	return strings.EqualFold(cloudName(facts), string(configv1.AzureStackCloud))
+}

@@ -1,0 +1,118 @@
+package azure
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/document"
+)
+
+const (
+	// endpointsKey is the key beside the config with the addresses of a Stack Hub.
+	endpointsKey = "endpoints"
+	probeModeKey = "clusterServiceLoadBalancerHealthProbeMode"
+)
+
+var cloudNames = []string{
+	string(configv1.AzurePublicCloud), string(configv1.AzureUSGovernmentCloud), string(configv1.AzureChinaCloud),
+	string(configv1.AzureGermanCloud), string(configv1.AzureUSSecCloud), string(configv1.AzureStackCloud),
+}
+
+// shape has the keys that we read or set, and those whose bad value kills the CCM.
+var shape = document.Keys{
+	probeModeKey:      document.OneOf("servicenodeport", "shared"),
+	"cloudConfigType": document.OneOf("file", "secret", "merge"),
+	"tagsMap":         document.MapOf{Value: document.Text},
+
+	"loadBalancerBackendPoolConfigurationType":   document.OneOf("nodeIPConfiguration", "nodeIP", "podIP"),
+	"multipleStandardLoadBalancerConfigurations": document.ListOf{Item: document.Keys{}},
+}.With(document.Text,
+	"cloud", "vmType", "tenantId", "aadClientId", "aadClientSecret", "aadClientCertPath", "aadFederatedTokenFile",
+).With(document.Bool,
+	"useManagedIdentityExtension", "useFederatedWorkloadIdentityExtension", "useInstanceMetadata", "disableAzureStackCloud",
+	"disableAvailabilitySetNodes", "enableVmssFlexNodes", "excludeMasterFromStandardLB", "disableOutboundSNAT",
+	"cloudProviderBackoff", "cloudProviderRateLimit", "disableAPICallCache", "enableMigrateToIPBasedBackendPoolAPI",
+).With(document.Integer,
+	"cloudProviderBackoffRetries", "cloudProviderBackoffDuration", "cloudProviderRateLimitBucket", "cloudProviderRateLimitBucketWrite",
+	"maximumLoadBalancerRuleCount", "putVMSSVMBatchSize", "clusterServiceSharedLoadBalancerHealthProbePort",
+	"routeUpdateIntervalInSeconds", "routeUpdateWaitingInSeconds", "loadBalancerBackendPoolUpdateIntervalInSeconds",
+	"vmCacheTTLInSeconds", "vmssCacheTTLInSeconds", "vmssVirtualMachinesCacheTTLInSeconds", "vmssFlexCacheTTLInSeconds",
+	"vmssFlexVMCacheTTLInSeconds", "nonVmssUniformNodesCacheTTLInSeconds", "availabilitySetsCacheTTLInSeconds",
+	"loadBalancerCacheTTLInSeconds", "nsgCacheTTLInSeconds", "routeTableCacheTTLInSeconds", "plsCacheTTLInSeconds", "publicIPCacheTTLInSeconds",
+).With(document.Number,
+	"cloudProviderBackoffExponent", "cloudProviderBackoffJitter", "cloudProviderRateLimitQPS", "cloudProviderRateLimitQPSWrite",
+)
+
+func edit(text string, change func(*document.Map, *cloud.Config) error) (cloud.Config, error) {
+	root, err := document.JSON.Parse(text)
+	if err != nil {
+		return cloud.Config{}, err
+	}
+	if root.Empty() {
+		return cloud.Config{}, cloud.Missing(configv1.AzurePlatformType)
+	}
+	return document.JSON.Convert(root, shape, func(config *cloud.Config) error { return change(root, config) })
+}
+
+func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
+	return edit(source[cluster.CloudConfKey], func(root *document.Map, config *cloud.Config) error {
+		if root.Get("activeDirectoryEndpoint") != "" && root.Get("tenantId") == "" {
+			return cloud.Invalid("this is an endpoints file, not a cloud config: give a ConfigMap with the config, and this under the key %s", endpointsKey)
+		}
+		// The CCM's own default is scale sets.
+		if root.Get("vmType") == "" {
+			root.Set("vmType", document.String("standard"))
+		}
+		if root.Get("disableAvailabilitySetNodes") == "true" && root.Get("vmType") != "vmss" {
+			return cloud.Invalid(`line %d: disableAvailabilitySetNodes needs "vmType": "vmss": set that, or remove the key`, root.Line("disableAvailabilitySetNodes"))
+		}
+		// OpenShift's installer asks for a managed identity whether or not the machines have one.
+		config.HasCredentials = facts.Standalone && canLogIn(root)
+		if isStackHub(facts) {
+			return checkEndpoints(source[endpointsKey], root, config)
+		}
+		// The shared probe asks a health endpoint that OpenShift's network plugin serves.
+		if !facts.Standalone {
+			if root.Get(probeModeKey) == "servicenodeport" {
+				config.Warn("SettingReplaced", "line %d: %s is always shared on OpenShift: remove the key", root.Line(probeModeKey), probeModeKey)
+			}
+			root.Set(probeModeKey, document.String("shared"))
+		}
+		return setCloud(root, facts)
+	})
+}
+
+func setCloud(root *document.Map, facts *cluster.Facts) error {
+	known := slices.IndexFunc(cloudNames, func(name string) bool { return strings.EqualFold(name, cloudName(facts)) })
+	if known < 0 {
+		return fault.Invalid("InvalidInfrastructure", "Infrastructure cluster has the unknown status.platformStatus.azure.cloudName %q: set it to one of %s",
+			cloudName(facts), strings.Join(cloudNames, ", "))
+	}
+	if configured := root.Get("cloud"); configured != "" && !strings.EqualFold(configured, cloudNames[known]) {
+		return cloud.Invalid("line %d: cloud is not %s, which Infrastructure's status.platformStatus.azure.cloudName stands for: make the two agree",
+			root.Line("cloud"), cloudNames[known])
+	}
+	root.Set("cloud", document.String(cloudNames[known]))
+	return nil
+}
+
+func checkEndpoints(text string, root *document.Map, config *cloud.Config) error {
+	// The CCM does not skip a byte-order mark, so the text is checked as it is.
+	endpoints, err := document.JSON.Parse(text)
+	if err != nil {
+		return fmt.Errorf("the key %s beside it: %w", endpointsKey, err)
+	}
+	if endpoints.Empty() {
+		return cloud.Invalid("Azure Stack Hub needs its endpoints file: give the config in a ConfigMap, with that file under the key %s", endpointsKey)
+	}
+	if !strings.EqualFold(root.Get("cloud"), string(configv1.AzureStackCloud)) {
+		config.Warn("EndpointsIgnored", "line %d: cloud is not %s, so the CCM ignores the endpoints file: set it", root.Line("cloud"), configv1.AzureStackCloud)
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package document
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+)
+
+// YAML loses its comments, and has its aliases written out.
+var YAML = Format{parse: parseYAML, write: writeYAML}
+
+// maxAliasGrowth is how many bytes aliases may add: a ConfigMap holds no more.
+const maxAliasGrowth = 1 << 20
+
+func parseYAML(text string) (*yaml.Node, error) {
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, nil
+		case errors.Is(err, io.EOF):
+			return (&expansion{room: maxAliasGrowth + 2*len(text)}).expand(root, 0)
+		case err != nil:
+			return nil, syntaxError(text, err)
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, cloud.Invalid("line %d starts a second YAML document, which the CCM would not read: join the two", document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+var (
+	errorLine     = regexp.MustCompile(`^yaml: (line \d+): `)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
+)
+
+// syntaxError stands in for the library's message, which may quote a value.
+func syntaxError(text string, err error) error {
+	if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
+		before, _, _ := strings.Cut(text, "*"+match[1])
+		return cloud.Invalid("line %d: a value starts with *, which YAML reads as an alias: put it in double quotes", 1+strings.Count(before, "\n"))
+	}
+	where := "the text"
+	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
+		where = match[1] + ", or one near it,"
+	}
+	return cloud.Invalid(`%s is not YAML: indent with spaces, write "key: value", and put a value with punctuation in double quotes`, where)
+}
+
+// expansion copies a tree without aliases and merge keys, so that an edit changes one place only.
+type expansion struct{ room int }
+
+func (e *expansion) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if e.room -= 1 + len(node.Value); e.room < 0 {
+		return nil, cloud.Invalid("line %d: with its aliases written out, the config is over 1 MiB: use fewer", node.Line)
+	}
+	if depth > maxDepth {
+		return nil, tooDeep(node)
+	}
+	expanded := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Line: node.Line, LineComment: node.LineComment, Style: node.Style & yaml.TaggedStyle}
+	// Of the styles of text, only this one can hold any.
+	if node.Kind == yaml.ScalarNode && (node.Style&^yaml.TaggedStyle != 0 || strings.Contains(node.Value, "\n")) {
+		expanded.Style |= yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		child, err := e.expand(child, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		expanded.Content = append(expanded.Content, child)
+	}
+	if expanded.Kind == yaml.MappingNode {
+		inlineMerges(expanded)
+	}
+	return expanded, nil
+}
+
+// inlineMerges replaces each "<<" with those of its keys that the mapping lacks.
+func inlineMerges(mapping *yaml.Node) {
+	var own, sources []*yaml.Node
+	has := map[string]bool{}
+	for key, value := range pairs(mapping) {
+		switch {
+		case key.ShortTag() != "!!merge":
+			own, has[key.Value] = append(own, key, value), true
+		case value.Kind == yaml.SequenceNode:
+			sources = append(sources, value.Content...)
+		default:
+			sources = append(sources, value)
+		}
+	}
+	for _, source := range sources {
+		for key, value := range pairs(source) {
+			if !has[key.Value] {
+				own, has[key.Value] = append(own, key, value), true
+			}
+		}
+	}
+	mapping.Content = own
+}
+
+func writeYAML(root *yaml.Node) (string, error) {
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(root), encoder.Close())
+	return text.String(), err
+}

@@ -1,0 +1,87 @@
+// Package vsphere has the rules of the vSphere cloud-controller-manager.
+package vsphere
+
+import (
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/document"
+)
+
+const secretName = "vsphere-cloud-credentials"
+
+// Platform is vSphere. Its CCM reads the Secret from the API server.
+var Platform = cloud.Platform{
+	Name: "vsphere",
+	Type: configv1.VSpherePlatformType,
+	Image: cloud.Image{
+		Key:      "cloudControllerManagerVSphere",
+		Binary:   "/bin/vsphere-cloud-controller-manager",
+		Upstream: "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:v1.34.0",
+	},
+	Provider:        "vsphere",
+	Verbosity:       3,
+	Args:            args,
+	ConfigPath:      cloud.UsualConfigPath,
+	PublishesConfig: publishesConfig,
+	Convert:         convert,
+	BootstrapConfig: bootstrapConfig,
+	Credentials:     cloud.Credentials{Secret: secretName},
+}
+
+func args(facts *cluster.Facts) []string {
+	args := []string{cloud.LoopbackArg, "--controllers=*"}
+	if facts.GateEnabled("VSphereMixedNodeEnv") {
+		args = append(args, "--node-labels=node.openshift.io/platform-type=vsphere")
+	}
+	return slices.Concat(args, cloud.ClusterNameArgs(facts), cloud.FeatureGateArgs(facts))
+}
+
+// With this gate, cluster-config-operator leaves kube-cloud-config to us.
+func publishesConfig(facts *cluster.Facts) bool { return facts.GateEnabled("VSphereMultiVCenterDay2") }
+
+var (
+	connection = document.Keys{"insecureFlag": document.Bool}.
+			With(document.Text, "user", "password", "server", "caFile", "thumbprint", "secretName", "secretNamespace").
+			With(document.Count, "port", "soapRoundtripCount").
+			With(document.ListOf{Item: document.Text}, "datacenters").
+			With(document.ListOf{Item: document.OneOf("ipv4", "ipv6")}, "ipFamily")
+
+	shape = document.Keys{
+		"global":  connection.With(document.Text, "secretsDirectory", "apiBinding").With(document.Bool, "apiDisable"),
+		"vcenter": document.MapOf{Value: connection},
+		"labels":  document.Keys{}.With(document.Text, "zone", "region"),
+		"nodes": document.Keys{}.With(document.Text,
+			"internalVmNetworkName", "internalNetworkSubnetCidr", "excludeInternalNetworkSubnetCidr",
+			"externalVmNetworkName", "externalNetworkSubnetCidr", "excludeExternalNetworkSubnetCidr"),
+	}
+)
+
+func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
+	root, legacy, err := parse(source[cluster.CloudConfKey])
+	if err != nil {
+		return cloud.Config{}, err
+	}
+	if root.Empty() && !publishesConfig(facts) {
+		return cloud.Config{}, cloud.Missing(configv1.VSpherePlatformType)
+	}
+	return document.YAML.Convert(root, shape, func(config *cloud.Config) error {
+		config.Warnings = append(config.Warnings, legacy.Warnings...)
+		if err := setVCenters(root, spec(facts), config); err != nil {
+			return err
+		}
+		setNodeNetworking(root, facts)
+		settleCredentials(root, facts.Credentials, config)
+		for _, vCenter := range vCenters(root) {
+			if caFile := vCenter.inherited("caFile"); caFile != "" {
+				config.CAFiles = append(config.CAFiles, caFile)
+			}
+		}
+		slices.Sort(config.CAFiles)
+		config.CAFiles = slices.Compact(config.CAFiles)
+		return nil
+	})
+}
