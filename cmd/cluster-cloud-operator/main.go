@@ -35,6 +35,7 @@ func newRootCommand() *cobra.Command {
 		newKeepLogCommand(),
 		newProvisionCommand(),
 		newMergeAzureCredentialsCommand(),
+		newMemberCommand(),
 		newRenderCommand(),
 		newStartCommand(),
 		newVersionCommand(),

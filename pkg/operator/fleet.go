@@ -15,6 +15,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/approver"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/nodegroup"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/statefulnodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
 	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
@@ -27,7 +28,8 @@ func addFleet(mgr manager.Manager, options Options, inputs *watch.Objects) error
 	tick := cmp.Or(options.FleetTick, fleet.Tick)
 	groups := &nodegroup.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
 	certificates := &approver.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
-	return errors.Join(groups.SetupWithManager(mgr), certificates.SetupWithManager(mgr))
+	members := &statefulnodegroup.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.StatefulProvider, Clock: options.Clock, Tick: tick}
+	return errors.Join(groups.SetupWithManager(mgr), members.SetupWithManager(mgr), certificates.SetupWithManager(mgr))
 }
 
 // webIdentity asks for a token of a ServiceAccount beside the credentials Secret. A role made from a

@@ -36,6 +36,7 @@ type planner func(context.Context, *aws.Client) ([]plan, error)
 
 // kinds read and validate their objects, and return nil if the files have none.
 var kinds = []func(Options) (planner, error){
+	statefulNodeGroups,
 	nodeGroups,
 }
 
@@ -60,7 +61,7 @@ func Run(ctx context.Context, options Options) error {
 		}
 	}
 	if len(planners) == 0 {
-		return errors.New("the files given with -f have no group: add a NodeGroup")
+		return errors.New("the files given with -f have no group: add a NodeGroup or a StatefulNodeGroup")
 	}
 	client, err := (&aws.Connector{OwnCredentials: true}).Client(ctx, options.Facts, options.Files)
 	if err != nil {

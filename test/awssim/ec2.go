@@ -31,6 +31,9 @@ func (s *Sim) serveEC2(call Call) Reply {
 }
 
 func (s *Sim) serveEC2Once(call Call) Reply {
+	if refusal, refused := s.refuseWhatIsInUse(call); refused {
+		return refusal
+	}
 	if list, paged := pagedLists[call.Action]; paged {
 		cut := s.page(call, "MaxResults", 1000, "nextToken")
 		if strings.HasPrefix(call.Action, "DescribeLaunchTemplate") {
@@ -39,6 +42,9 @@ func (s *Sim) serveEC2Once(call Call) Reply {
 		return s.forward(call).edit(func(root *element) {
 			if call.Action == "DescribeLaunchTemplateVersions" {
 				s.correctVersions(root.child(list))
+			}
+			if call.Action == "DescribeNetworkInterfaces" {
+				correctMACs(root.child(list))
 			}
 			cut(root, list)
 		})

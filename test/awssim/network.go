@@ -35,8 +35,13 @@ func (n *Network) tags(resource types.ResourceType, more ...types.Tag) []types.T
 
 // CreateNetwork makes a VPC with three public subnets and a security group, and picks an image.
 func (s *Sim) CreateNetwork(ctx context.Context, clusterID string) (*Network, error) {
+	return s.CreateNetworkIn(ctx, clusterID, "10.0")
+}
+
+// CreateNetworkIn takes the first two parts of the addresses. With 127.x, servers can listen on them.
+func (s *Sim) CreateNetworkIn(ctx context.Context, clusterID, prefix string) (*Network, error) {
 	n := &Network{ClusterID: clusterID}
-	vpc, err := s.EC2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16"), TagSpecifications: n.tags(types.ResourceTypeVpc)})
+	vpc, err := s.EC2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new(prefix + ".0.0/16"), TagSpecifications: n.tags(types.ResourceTypeVpc)})
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +49,7 @@ func (s *Sim) CreateNetwork(ctx context.Context, clusterID string) (*Network, er
 	for i, zone := range []string{"a", "b", "c"} {
 		subnet, err := s.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
 			VpcId:             &n.VPCID,
-			CidrBlock:         new(fmt.Sprintf("10.0.%d.0/20", 16*i)),
+			CidrBlock:         new(fmt.Sprintf("%s.%d.0/20", prefix, 16*i)),
 			AvailabilityZone:  new(Region + zone),
 			TagSpecifications: n.tags(types.ResourceTypeSubnet, types.Tag{Key: new("kubernetes.io/role/elb"), Value: new("1")}),
 		})

@@ -1,10 +1,12 @@
 package lab
 
 import (
+	"debug/elf"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -27,6 +29,16 @@ func ImageOf(t *testing.T, name, program string) ociimage.Image {
 	needed, _ := exec.CommandContext(t.Context(), "ldd", program).Output() // It fails on a static program.
 	for _, match := range library.FindAllStringSubmatch(string(needed), -1) {
 		image.Files[filepath.Clean(match[1])] = match[1]
+	}
+	// ldd leaves out the loader of a program that needs no library.
+	executable, err := elf.Open(program)
+	must(t, err)
+	defer executable.Close()
+	if section := executable.Section(".interp"); section != nil {
+		name, err := section.Data()
+		must(t, err)
+		loader := strings.TrimRight(string(name), "\x00")
+		image.Files[loader] = loader
 	}
 	return image
 }

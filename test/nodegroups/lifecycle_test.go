@@ -69,8 +69,8 @@ func (w *world) lifecycle() {
 	}
 }
 
-func TestKillingTheOperatorAfterEachChangeLeaksAndDuplicatesNothing(t *testing.T) {
-	w := newWorld(t, openShift)
+// killAfterEachCall runs the operator's binary, and kills it each time AWS has made a change for it, before the reply.
+func (w *world) killAfterEachCall() (remove func()) {
 	kubeconfig := operatorKubeconfig()
 	var mutex sync.Mutex
 	var stopped bool
@@ -81,8 +81,8 @@ func TestKillingTheOperatorAfterEachChangeLeaksAndDuplicatesNothing(t *testing.T
 		stopped = true
 		running.Kill()
 	}
-	defer sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
-		if reply := serve(); !call.Mutating() {
+	return sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
+		if reply := serve(); !call.Mutating() || call.AccessKeyID != accessKey {
 			return reply
 		}
 		mutex.Lock()
@@ -91,7 +91,12 @@ func TestKillingTheOperatorAfterEachChangeLeaksAndDuplicatesNothing(t *testing.T
 			running = w.spawn(kubeconfig)
 		}
 		return awssim.Reply{}
-	})()
+	})
+}
+
+func TestKillingTheOperatorAfterEachChangeLeaksAndDuplicatesNothing(t *testing.T) {
+	w := newWorld(t, openShift)
+	defer w.killAfterEachCall()()
 	w.lifecycle()
 
 	counts := map[string]int{}

@@ -21,13 +21,15 @@ import (
 func (w *world) provision(flags string, succeeds bool, text string, objects ...client.Object) {
 	w.Helper()
 	infrastructure := w.infrastructure.DeepCopy()
-	infrastructure.Status.PlatformStatus.AWS.ServiceEndpoints = nil
+	if w.provisionCA == "" {
+		infrastructure.Status.PlatformStatus.AWS.ServiceEndpoints = nil
+	}
 	var file []byte
 	for _, object := range objects {
 		file = slices.Concat(file, []byte("---\n"), must(yaml.Marshal(object)))
 	}
 	command := exec.Command(must(process.Operator()), strings.Fields("provision -f groups.yaml --cluster-infrastructure-file infrastructure.yaml "+flags)...)
-	command.Dir, command.Env = w.TempDir(), sim.Env()
+	command.Dir, command.Env = w.TempDir(), append(sim.Env(), "SSL_CERT_FILE="+w.provisionCA)
 	w.must(os.WriteFile(filepath.Join(command.Dir, "groups.yaml"), file, 0o600))
 	w.must(os.WriteFile(filepath.Join(command.Dir, "infrastructure.yaml"), must(yaml.Marshal(infrastructure)), 0o600))
 	if output, err := command.CombinedOutput(); (err == nil) != succeeds || !strings.Contains(string(output), text) {

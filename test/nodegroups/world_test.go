@@ -100,7 +100,9 @@ type world struct {
 	firstCall int
 	// stillborn holds the IDs of images whose instances never join.
 	stillborn sync.Map
-	stop      func()
+	// provisionCA is a file with the endpoints' CA. Without one, provision finds AWS through its environment.
+	provisionCA string
+	stop        func()
 }
 
 type flavour bool

@@ -18,6 +18,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&CloudOperator{}, &CloudOperatorList{},
 		&NodeGroup{}, &NodeGroupList{},
+		&StatefulNodeGroup{}, &StatefulNodeGroupList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -21,6 +21,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
@@ -28,12 +29,8 @@ import (
 
 // The waits, in ticks.
 const (
-	// restTicks is between passes while every group is at rest.
-	restTicks = 6
 	// autoscalerLagTicks covers the minute for which the autoscaler caches the groups, and one of its loops.
 	autoscalerLagTicks = 9
-	// visibilityTicks is how long the cloud may take to show what was just created.
-	visibilityTicks = 2
 )
 
 // Reconciler keeps the NodeGroups.
@@ -88,11 +85,13 @@ func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) 
 	}
 	observed, observeErr := p.observe(ctx, list.Items)
 
-	again = restTicks * r.Tick
+	again = tend.RestTicks * r.Tick
 	var errs []error
 	for i := range list.Items {
-		g := &group{pass: p, object: &list.Items[i]}
-		if g.fail(observeErr); observeErr == nil {
+		g := &group{pass: p, Group: tend.Group[*v1alpha1.NodeGroup]{
+			Object: &list.Items[i], LogKey: "nodeGroup", Client: r.client, Settings: r.Inputs, Recorder: r.recorder,
+		}}
+		if g.Fail(observeErr); observeErr == nil {
 			g.cloud = observed[i]
 			g.reconcile(ctx)
 		}
@@ -100,9 +99,9 @@ func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) 
 			return 0, ctx.Err()
 		}
 		if err := g.writeStatus(ctx); err != nil {
-			errs = append(errs, fmt.Errorf("writing the status of NodeGroup %s: %w", g.object.Name, err))
+			errs = append(errs, fmt.Errorf("writing the status of NodeGroup %s: %w", g.Object.Name, err))
 		}
-		again = min(again, g.nextLook())
+		again = min(again, g.NextLook(r.Tick))
 	}
 	return again, errors.Join(errs...)
 }

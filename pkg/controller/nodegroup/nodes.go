@@ -83,26 +83,26 @@ func (g *group) keepNodes(ctx context.Context, retiring []fleet.Retirement) {
 	for _, retirement := range retiring {
 		leaving[retirement.InstanceID] = true
 	}
-	valid := len(fleet.Validate(g.object)) == 0
+	valid := len(fleet.Validate(g.Object)) == 0
 	for _, instance := range g.state.Instances {
 		for _, node := range g.nodes.Of(instance) {
 			switch {
-			case leaving[instance.ID] || g.deleting():
+			case leaving[instance.ID] || g.Deleting():
 			case node.Annotations[drain.Annotation] != "":
-				g.fail(g.drainer(ctx).Cancel(ctx, node))
+				g.Fail(g.drainer(ctx).Cancel(ctx, node))
 			case valid:
-				g.fail(g.dress(ctx, node))
+				g.Fail(g.dress(ctx, node))
 			}
 		}
 	}
 }
 
 func (g *group) dress(ctx context.Context, node *corev1.Node) error {
-	changed := dressed(node, fleet.Labels(g.object), fleet.Taints(g.object))
+	changed := dressed(node, fleet.Labels(g.Object), fleet.Taints(g.Object))
 	if equality.Semantic.DeepEqual(changed, node) {
 		return nil
 	}
-	return g.gate(ctx)("set the labels and taints of Node "+node.Name, func() error {
+	return g.Gate(ctx)("set the labels and taints of Node "+node.Name, func() error {
 		// The patch replaces the whole list of taints, so it must not be made on an old one.
 		return g.client.Patch(ctx, changed, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
 	})

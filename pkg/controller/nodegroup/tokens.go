@@ -15,6 +15,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/jointoken"
@@ -38,20 +39,20 @@ func (g *group) token(ctx context.Context) func(*v1alpha1.NodeGroup) (jointoken.
 			return jointoken.Token{}, err
 		}
 		now := g.Clock.Now()
-		current := seed.Token(g.object.Name, now)
+		current := seed.Token(g.Object.Name, now)
 		// We cannot read a token back. Someone may have deleted it, which matters only to a machine that is joining.
 		joining := slices.ContainsFunc(g.state.Instances, func(i fleet.Instance) bool { return len(g.nodes.Of(i)) == 0 })
-		last := g.published[g.object.Name]
-		if last.tokenID == current.ID && (!joining || now.Sub(last.at) < restTicks*g.Tick) || g.managed(ctx) != nil {
+		last := g.published[g.Object.Name]
+		if last.tokenID == current.ID && (!joining || now.Sub(last.at) < tend.RestTicks*g.Tick) || g.Managed(ctx) != nil {
 			return current, nil
 		}
 		// Machines that provision launched before we ran may hold the one before.
-		for _, token := range []jointoken.Token{seed.Token(g.object.Name, now.Add(-jointoken.Period)), current} {
+		for _, token := range []jointoken.Token{seed.Token(g.Object.Name, now.Add(-jointoken.Period)), current} {
 			if err := g.publish(ctx, token); err != nil {
 				return jointoken.Token{}, err
 			}
 		}
-		g.published[g.object.Name] = publication{current.ID, now}
+		g.published[g.Object.Name] = publication{current.ID, now}
 		return current, nil
 	}
 }
@@ -59,10 +60,10 @@ func (g *group) token(ctx context.Context) func(*v1alpha1.NodeGroup) (jointoken.
 // publish leaves the removal to Kubernetes: the token cleaner at its expiry, or the garbage collector with the group.
 func (g *group) publish(ctx context.Context, token jointoken.Token) error {
 	secret := token.Secret()
-	if err := controllerutil.SetOwnerReference(g.object, secret, cluster.Scheme); err != nil {
+	if err := controllerutil.SetOwnerReference(g.Object, secret, cluster.Scheme); err != nil {
 		return err
 	}
-	err := g.gate(ctx)("create a join token that expires at "+token.Expires.UTC().Format(time.RFC3339), func() error { return g.client.Create(ctx, secret) })
+	err := g.Gate(ctx)("create a join token that expires at "+token.Expires.UTC().Format(time.RFC3339), func() error { return g.client.Create(ctx, secret) })
 	if client.IgnoreAlreadyExists(err) != nil {
 		return fault.New("TokenRefused", "creating a bootstrap token: %v", err)
 	}
@@ -78,7 +79,7 @@ func (g *group) seed(ctx context.Context) (jointoken.Seed, error) {
 		StringData: map[string]string{jointoken.SeedKey: rand.Text() + rand.Text()},
 	}
 	name := cluster.Describe(secret, seedKey)
-	if err := g.gate(ctx)("create "+name, func() error { return g.client.Create(ctx, secret) }); client.IgnoreAlreadyExists(err) != nil {
+	if err := g.Gate(ctx)("create "+name, func() error { return g.client.Create(ctx, secret) }); client.IgnoreAlreadyExists(err) != nil {
 		return "", fault.From(fmt.Errorf("creating %s: %w", name, err), "TokenRefused")
 	}
 	return jointoken.ReadSeed(ctx, g.live)
@@ -86,7 +87,7 @@ func (g *group) seed(ctx context.Context) (jointoken.Seed, error) {
 
 // forgetTokens deletes our seed with the last group.
 func (g *group) forgetTokens(ctx context.Context) error {
-	delete(g.published, g.object.Name)
+	delete(g.published, g.Object.Name)
 	if g.remaining > 0 {
 		return nil
 	}
@@ -94,7 +95,7 @@ func (g *group) forgetTokens(ctx context.Context) error {
 	if err := g.live.Get(ctx, seedKey, &secret); err != nil || secret.Labels[generatedLabel] != "true" {
 		return client.IgnoreNotFound(err)
 	}
-	return g.gate(ctx)("delete "+cluster.Describe(&secret, seedKey), func() error {
+	return g.Gate(ctx)("delete "+cluster.Describe(&secret, seedKey), func() error {
 		return client.IgnoreNotFound(g.client.Delete(ctx, &secret, client.Preconditions{UID: &secret.UID}))
 	})
 }

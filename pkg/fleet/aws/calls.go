@@ -36,7 +36,7 @@ func observeCalls(observer CallObserver) middleware.InitializeMiddleware {
 	return middleware.InitializeMiddlewareFunc("ObserveCalls", func(
 		ctx context.Context, input middleware.InitializeInput, next middleware.InitializeHandler,
 	) (middleware.InitializeOutput, middleware.Metadata, error) {
-		service := strings.ToLower(strings.ReplaceAll(awsmiddleware.GetServiceID(ctx), " ", ""))
+		service := strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(awsmiddleware.GetServiceID(ctx), " ", "")), "v2")
 		call, start := Call{Action: service + ":" + awsmiddleware.GetOperationName(ctx)}, time.Now()
 		output, metadata, err := next.HandleInitialize(ctx, input)
 		if err != nil {

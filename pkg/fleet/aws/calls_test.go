@@ -41,6 +41,7 @@ func TestCallsGoThroughTheProxyToTheRegionsPartition(t *testing.T) {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	defer proxy.Close()
+	t.Setenv("AWS_ENDPOINT_URL", "")
 	for region, want := range map[string]string{"cn-north-1": "autoscaling.cn-north-1.amazonaws.com.cn:443", "us-gov-west-1": "autoscaling.us-gov-west-1.amazonaws.com:443"} {
 		cfg := simConfig()
 		cfg.Region, cfg.Endpoints, cfg.Proxy.HTTPSProxy = region, nil, proxy.URL
@@ -73,6 +74,8 @@ func TestAHundredGroupsAreReadInAFewCalls(t *testing.T) {
 func actions(holder reflect.Type) (found []string) {
 	for field := range holder.Fields() {
 		switch kind := field.Type; {
+		case kind == reflect.TypeFor[memberOperations]():
+			// These have a policy of their own.
 		case kind.Kind() == reflect.Struct:
 			found = append(found, actions(kind)...)
 		case kind.Kind() == reflect.Func && kind.NumIn() == 3:

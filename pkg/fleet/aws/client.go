@@ -14,10 +14,11 @@ type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Optio
 
 // Client makes the calls for one cluster. It is safe for concurrent use.
 type Client struct {
-	config Config
-	ec2    ec2Operations
-	asg    autoScalingOperations
-	known  immutables
+	config  Config
+	ec2     ec2Operations
+	asg     autoScalingOperations
+	members memberOperations
+	known   immutables
 }
 
 type ec2Operations struct {
@@ -56,7 +57,8 @@ func New(ctx context.Context, cfg Config, options Options) (*Client, error) {
 	compute := ec2.NewFromConfig(session, func(o *ec2.Options) { cfg.overrideEndpoint("ec2", &o.BaseEndpoint) })
 	scaling := autoscaling.NewFromConfig(session, func(o *autoscaling.Options) { cfg.overrideEndpoint("autoscaling", &o.BaseEndpoint) })
 	return &Client{
-		config: cfg,
+		config:  cfg,
+		members: cfg.memberOperations(session, compute, scaling),
 		ec2: ec2Operations{
 			CreateLaunchTemplate:           compute.CreateLaunchTemplate,
 			CreateLaunchTemplateVersion:    compute.CreateLaunchTemplateVersion,

@@ -34,7 +34,8 @@ func TestMain(m *testing.M) {
 		os.Setenv(name, os.DevNull)
 	}
 	os.Unsetenv("AWS_PROFILE")
-	os.Unsetenv("AWS_ENDPOINT_URL")
+	// A dead end, for a service that a test has given no endpoint.
+	os.Setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
 	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	m.Run()
 	if sim != nil {
@@ -53,7 +54,7 @@ func simConfig() Config {
 	startSim()
 	return Config{Account: platform.Account{
 		ClusterID: "test", Region: awssim.Region,
-		Endpoints:    map[string]string{"ec2": sim.URL, "autoscaling": sim.URL, "sts": sim.URL},
+		Endpoints:    map[string]string{"ec2": sim.URL, "autoscaling": sim.URL, "sts": sim.URL, "elasticloadbalancing": sim.URL, "ssm": sim.URL},
 		ResourceTags: map[string]string{"cost-centre": "42"},
 		Credentials:  &platform.Credentials{AccessKeyID: awssim.AccessKeyID, SecretAccessKey: awssim.SecretAccessKey},
 	}}

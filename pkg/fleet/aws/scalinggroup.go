@@ -27,6 +27,10 @@ func (c *Client) ensureGroup(ctx context.Context, gate fleet.Gate, inv *inventor
 	if err != nil {
 		return err
 	}
+	return c.ensureScalingGroup(ctx, gate, inv, b, version, size, groupTags)
+}
+
+func (c *Client) ensureScalingGroup(ctx context.Context, gate fleet.Gate, inv *inventory, b *blueprint, version templateVersion, size bounds, groupTags tags) (err error) {
 	wantedTags, group := merged(b.tags, groupTags), inv.groups[b.name]
 	if group == nil {
 		if group, err = c.createGroup(ctx, gate, b, version, size, wantedTags); err != nil {

@@ -39,14 +39,17 @@ type Maker struct {
 
 // For returns the group's user data.
 func (m Maker) For(ctx context.Context, group *v1alpha1.NodeGroup) (*fleet.UserData, error) {
-	values := &Values{ctx: ctx, maker: m, group: group}
+	values := &Values{&ClusterValues{ctx: ctx, maker: m}, group}
 	switch {
 	case group.Spec.UserData != nil:
 		return FromSecret(cluster.ReadSecret(ctx, m.From, cluster.Namespace, group.Spec.UserData.SecretName), values, values.identity)
 	case !m.Facts.Standalone:
 		return FromSecret(cluster.ReadSecret(ctx, m.From, ignitionNamespace, ignitionSecret), values, values.identity)
 	}
-	path := m.Provider.JoinTemplate()
+	return builtIn(m.Provider.JoinTemplate(), values, values.identity)
+}
+
+func builtIn[V any](path string, values V, identity func() []byte) (*fleet.UserData, error) {
 	text, err := fs.ReadFile(bindata.FS, path)
 	if err != nil {
 		return nil, err
@@ -56,7 +59,7 @@ func (m Maker) For(ctx context.Context, group *v1alpha1.NodeGroup) (*fleet.UserD
 		return nil, err
 	}
 	// The path stands for the text, so that a release that rewords it replaces no machine.
-	return &fleet.UserData{Content: content, Identity: append([]byte(path), values.identity()...)}, nil
+	return &fleet.UserData{Content: content, Identity: append([]byte(path), identity()...)}, nil
 }
 
 // FromSecret returns the Secret's user data as it is, or its template executed on values.

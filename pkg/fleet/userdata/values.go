@@ -21,34 +21,38 @@ import (
 // rootCA is the ConfigMap that Kubernetes puts into every namespace.
 const rootCA, rootCAKey = "kube-root-ca.crt", "ca.crt"
 
-// Values are what a template sees. They are methods, so that a template needs, and is replaced for, only the
-// facts that it uses.
-type Values struct {
+// ClusterValues are what every template sees. They are methods, so that a template needs, and is replaced for,
+// only the facts that it uses.
+type ClusterValues struct {
 	ctx   context.Context
 	maker Maker
-	group *v1alpha1.NodeGroup
 	used  []string
 }
 
+// Values are what the template of a NodeGroup sees.
+type Values struct {
+	*ClusterValues
+	group *v1alpha1.NodeGroup
+}
+
 // use notes a fact whose change must replace the machines.
-func (v *Values) use(fact string) string {
+func (v *ClusterValues) use(fact string) string {
 	v.used = append(v.used, fact)
 	return fact
 }
 
-func (v *Values) identity() []byte {
+func (v *ClusterValues) identity() []byte {
 	return fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(v.used))))
 }
 
-func (v *Values) ClusterName() string { return v.use(v.maker.Facts.ClusterName()) }
-func (v *Values) GroupName() string   { return v.group.Name }
-func (v *Values) Region() string      { return v.use(v.maker.Provider.Region()) }
-func (v *Values) HTTPProxy() string   { return v.use(v.maker.Facts.Proxy.Status.HTTPProxy) }
-func (v *Values) HTTPSProxy() string  { return v.use(v.maker.Facts.Proxy.Status.HTTPSProxy) }
-func (v *Values) NoProxy() string     { return v.use(v.maker.Facts.Proxy.Status.NoProxy) }
+func (v *ClusterValues) ClusterName() string { return v.use(v.maker.Facts.ClusterName()) }
+func (v *ClusterValues) Region() string      { return v.use(v.maker.Provider.Region()) }
+func (v *ClusterValues) HTTPProxy() string   { return v.use(v.maker.Facts.Proxy.Status.HTTPProxy) }
+func (v *ClusterValues) HTTPSProxy() string  { return v.use(v.maker.Facts.Proxy.Status.HTTPSProxy) }
+func (v *ClusterValues) NoProxy() string     { return v.use(v.maker.Facts.Proxy.Status.NoProxy) }
 
 // APIServerEndpoint is host:port.
-func (v *Values) APIServerEndpoint() (string, error) {
+func (v *ClusterValues) APIServerEndpoint() (string, error) {
 	host, port := v.maker.Facts.APIServer()
 	if host == "" {
 		return "", fault.Invalid("InvalidInfrastructure", "the user data needs status.apiServerInternalURI in Infrastructure cluster: set it to https://host:port")
@@ -57,7 +61,7 @@ func (v *Values) APIServerEndpoint() (string, error) {
 }
 
 // CACertificate is the API server's CA, in PEM.
-func (v *Values) CACertificate() (string, error) {
+func (v *ClusterValues) CACertificate() (string, error) {
 	var holder corev1.ConfigMap
 	key := client.ObjectKey{Namespace: cluster.Namespace, Name: rootCA}
 	if err := v.maker.From.Get(v.ctx, key, &holder); err != nil {
@@ -73,7 +77,7 @@ func (v *Values) CACertificate() (string, error) {
 }
 
 // DiscoveryKubeconfig has the API server's address and CA and no credentials, for kubeadm's --discovery-file.
-func (v *Values) DiscoveryKubeconfig() (string, error) {
+func (v *ClusterValues) DiscoveryKubeconfig() (string, error) {
 	endpoint, err := v.APIServerEndpoint()
 	if err != nil {
 		return "", err
@@ -89,6 +93,7 @@ func (v *Values) JoinToken() (string, error) {
 	return token.Reveal(), err
 }
 
+func (v *Values) GroupName() string         { return v.group.Name }
 func (v *Values) Labels() map[string]string { return fleet.Labels(v.group) }
 func (v *Values) Taints() []corev1.Taint    { return append([]corev1.Taint{}, fleet.Taints(v.group)...) }
 

@@ -27,7 +27,7 @@ const (
 // Account is how the operator and the autoscaler reach the cluster's machines.
 type Account struct {
 	ClusterID, Region string
-	// Endpoints are URLs by Infrastructure's name for the service: ec2, autoscaling, sts.
+	// Endpoints are URLs by Infrastructure's name for the service, such as ec2.
 	Endpoints    map[string]string
 	ResourceTags map[string]string
 	// Credentials, if nil, come from the SDK's default chain.
@@ -52,7 +52,7 @@ func AccountOf(facts *cluster.Facts, secret cluster.Source, defaultChain bool) (
 	}
 	for _, endpoint := range ServiceEndpoints(facts) {
 		service, address := strings.ToLower(endpoint.Name), strings.TrimSpace(endpoint.URL)
-		if service != "ec2" && service != "autoscaling" && service != "sts" {
+		if !slices.Contains([]string{"ec2", "autoscaling", "sts", "elasticloadbalancing", "ssm"}, service) {
 			continue
 		}
 		if !strings.Contains(address, "://") {

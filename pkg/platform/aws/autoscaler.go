@@ -2,7 +2,6 @@ package aws
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +12,8 @@ import (
 // does not know, and matches only lower-case service names.
 func (a Account) AutoscalerConfig() string {
 	file := &ini.File{}
-	for i, service := range slices.Sorted(maps.Keys(a.Endpoints)) {
+	services := slices.DeleteFunc([]string{"autoscaling", "ec2", "sts"}, func(service string) bool { return a.Endpoints[service] == "" })
+	for i, service := range services {
 		section := &ini.Section{Name: overrideSection, Subsection: fmt.Sprint(i)}
 		section.Add("Service", service)
 		section.Add("Region", a.Region)

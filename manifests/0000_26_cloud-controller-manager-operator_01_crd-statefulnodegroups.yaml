@@ -1,0 +1,545 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    capability.openshift.io/name: CloudControllerManager
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+    controller-gen.kubebuilder.io/version: v0.19.0
+  name: statefulnodegroups.clustercloud.io
+spec:
+  group: clustercloud.io
+  names:
+    kind: StatefulNodeGroup
+    listKind: StatefulNodeGroupList
+    plural: statefulnodegroups
+    singular: statefulnodegroup
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.role
+      name: Role
+      type: string
+    - jsonPath: .status.healthyMembers
+      name: Healthy
+      type: integer
+    - jsonPath: .status.upToDateMembers
+      name: Up-to-date
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          StatefulNodeGroup is a set of etcd or control-plane members. Each keeps its disk and its address when its
+          machine is replaced.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the group that is wanted.
+            properties:
+              aws:
+                description: AWS describes the machines on Amazon EC2.
+                properties:
+                  imageID:
+                    description: ImageID is the AMI, which must boot from EBS.
+                    pattern: ^ami-[0-9a-f]{8,17}$
+                    type: string
+                  instanceProfile:
+                    description: InstanceProfile is the name or ARN of the machines'
+                      IAM instance profile.
+                    maxLength: 2048
+                    type: string
+                  instanceTypes:
+                    description: |-
+                      InstanceTypes are in order of preference, and should be alike in CPU and memory. Machines of a type that is
+                      removed are replaced.
+                    items:
+                      pattern: ^[a-z0-9-]+\.[a-z0-9-]+$
+                      type: string
+                    maxItems: 40
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  keyName:
+                    description: KeyName is an EC2 key pair for SSH.
+                    maxLength: 255
+                    type: string
+                  keysPath:
+                    description: |-
+                      KeysPath is the folder in SSM Parameter Store from which the built-in user data reads the certificate
+                      authorities. Below /aws/reference/secretsmanager, it names secrets of Secrets Manager. The default is
+                      /clustercloud/ followed by the cluster's name.
+                    maxLength: 900
+                    pattern: ^(/[A-Za-z0-9_.-]+)+$
+                    type: string
+                  metadataHopLimit:
+                    description: |-
+                      MetadataHopLimit is how many network hops instance metadata travels. The default, 1, keeps the user data and
+                      the instance's role from pods that are not on the host's network; 2 lets them in.
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  rootVolume:
+                    description: RootVolume is the boot disk, which is always encrypted.
+                    properties:
+                      iops:
+                        description: IOPS is required for io1 and io2, and optional
+                          for gp3.
+                        format: int32
+                        minimum: 100
+                        type: integer
+                      kmsKeyID:
+                        description: |-
+                          KMSKeyID is the ID or ARN of the key that encrypts the disks, in place of the account's default. Its policy
+                          must admit the service-linked role of Auto Scaling.
+                        maxLength: 2048
+                        type: string
+                      sizeGiB:
+                        description: SizeGiB is the disk's size. The default is 120.
+                        format: int32
+                        maximum: 65536
+                        minimum: 1
+                        type: integer
+                      throughputMiBps:
+                        description: ThroughputMiBps is optional, for gp3 only.
+                        format: int32
+                        minimum: 125
+                        type: integer
+                      type:
+                        description: Type is the EBS volume type. The default is gp3.
+                        enum:
+                        - gp2
+                        - gp3
+                        - io1
+                        - io2
+                        type: string
+                    type: object
+                  securityGroupIDs:
+                    description: SecurityGroupIDs are the machines' security groups.
+                    items:
+                      pattern: ^sg-[0-9a-f]{8,17}$
+                      type: string
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  tags:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Tags are put on the group, and on the instances and volumes launched from then on, over Infrastructure's
+                      resourceTags.
+                    maxProperties: 40
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys that start with aws:, kubernetes.io/cluster/,
+                        k8s.io/cluster-autoscaler/ or clustercloud.io/ are reserved
+                      rule: self.all(k, !k.matches('^((?i:aws:)|kubernetes[.]io/cluster/|k8s[.]io/cluster-autoscaler/|clustercloud[.]io/)'))
+                  targetGroupARNs:
+                    description: |-
+                      TargetGroupARNs are the target groups, of type instance, in front of the API servers. Client IP preservation
+                      must be off in each.
+                    items:
+                      type: string
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+                x-kubernetes-validations:
+                - message: set imageID, instanceTypes, securityGroupIDs and instanceProfile
+                  rule: has(self.imageID) && has(self.instanceTypes) && has(self.securityGroupIDs)
+                    && has(self.instanceProfile)
+              binary:
+                description: |-
+                  Binary is where the built-in user data downloads this program. Without it, the image must have it as
+                  /usr/local/bin/cluster-cloud-operator.
+                properties:
+                  sha256:
+                    description: SHA256 is the file's checksum, in hexadecimal.
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  url:
+                    description: URL gives the bare program, with no login. It goes
+                      into user data, so it must hold no secret.
+                    maxLength: 2048
+                    pattern: ^https://[^\s]+$
+                    type: string
+                required:
+                - sha256
+                - url
+                type: object
+              controlPlane:
+                description: ControlPlane holds the settings of the role ControlPlane.
+                properties:
+                  certSANs:
+                    description: CertSANs are more names and addresses for the API
+                      server's certificate.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  externalEtcdEndpoints:
+                    description: |-
+                      ExternalEtcdEndpoints are the client URLs of an etcd elsewhere, such as https://10.0.0.10:2379. Without them,
+                      each member runs etcd.
+                    items:
+                      type: string
+                    maxItems: 9
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  imageRepository:
+                    description: ImageRepository is the registry of the control plane's
+                      images. The default is kubeadm's.
+                    type: string
+                  podSubnet:
+                    description: PodSubnet is the pods' CIDR, if the network plugin
+                      needs it.
+                    type: string
+                  serviceSubnet:
+                    description: ServiceSubnet is the Services' CIDR. The default
+                      is kubeadm's.
+                    type: string
+                type: object
+              etcdClientSecretName:
+                description: |-
+                  EtcdClientSecretName is a Secret in the namespace openshift-cloud-controller-manager with ca.crt, tls.crt and
+                  tls.key. Without that Secret the operator cannot ask etcd, and so replaces and removes no member. The default
+                  is the group's name followed by -etcd-client.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              existingCluster:
+                description: |-
+                  ExistingCluster makes the members join a cluster that runs already, so that none initialises. Remove it once
+                  the earlier machines are retired.
+                properties:
+                  etcdEndpoints:
+                    description: EtcdEndpoints are the client URLs of its etcd members.
+                      They are required unless etcd is external.
+                    items:
+                      type: string
+                    maxItems: 9
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+              members:
+                description: Members are an odd number, unless etcd is external. In
+                  a new cluster, the one whose name sorts first initialises.
+                items:
+                  description: Member is one machine with its own disk and address.
+                  properties:
+                    address:
+                      description: Address is the member's fixed IPv4 address in that
+                        subnet. By default the cloud picks one. It cannot change.
+                      format: ipv4
+                      type: string
+                    discardVolumeID:
+                      description: |-
+                        DiscardVolumeID gives up the member's lost or damaged volume, which it must name. The member is taken out of
+                        etcd, gets a blank volume, and joins again. The old volume is not deleted.
+                      pattern: ^vol-[0-9a-f]{8,17}$
+                      type: string
+                    name:
+                      description: Name tells the member from the group's others.
+                      maxLength: 16
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    subnetID:
+                      description: SubnetID is where the member lives. It cannot change.
+                      maxLength: 24
+                      pattern: ^subnet-[0-9a-f]{8,17}$
+                      type: string
+                  required:
+                  - name
+                  - subnetID
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'a member''s volume and address cannot follow it to another
+                      subnet: remove the member and add one of another name'
+                    rule: self.subnetID == oldSelf.subnetID
+                maxItems: 7
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              role:
+                description: Role is Etcd for etcd alone, or ControlPlane for kubeadm's
+                  control plane. It cannot change.
+                enum:
+                - Etcd
+                - ControlPlane
+                type: string
+                x-kubernetes-validations:
+                - message: 'the volumes cannot follow a change of role: make another
+                    group'
+                  rule: self == oldSelf
+              userData:
+                description: UserData replaces the built-in user data. A change replaces
+                  the machines one at a time.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName is a Secret in the namespace openshift-cloud-controller-manager. Its key userData is passed byte
+                      for byte; its key userDataTemplate is a Go template.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - secretName
+                type: object
+              volume:
+                description: Volume describes each member's data disk.
+                properties:
+                  deletionPolicy:
+                    description: DeletionPolicy is what becomes of a volume when its
+                      member or the group is deleted. The default is Retain.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                  iops:
+                    description: IOPS is required for io1 and io2, and optional for
+                      gp3.
+                    format: int32
+                    minimum: 100
+                    type: integer
+                  kmsKeyID:
+                    description: KMSKeyID is the ID or ARN of the key that encrypts
+                      the disk, in place of the account's default. It cannot change.
+                    maxLength: 2048
+                    type: string
+                  sizeGiB:
+                    description: SizeGiB is the disk's size. It can grow; the file
+                      system follows when `member attach` next runs.
+                    format: int32
+                    maximum: 16384
+                    minimum: 1
+                    type: integer
+                  throughputMiBps:
+                    description: ThroughputMiBps is optional, for gp3 only.
+                    format: int32
+                    minimum: 125
+                    type: integer
+                  type:
+                    description: Type is the EBS volume type. The default is gp3.
+                    enum:
+                    - gp2
+                    - gp3
+                    - io1
+                    - io2
+                    type: string
+                required:
+                - sizeGiB
+                type: object
+                x-kubernetes-validations:
+                - message: a volume cannot shrink
+                  rule: self.sizeGiB >= oldSelf.sizeGiB
+                - message: a volume cannot change its key
+                  rule: has(self.kmsKeyID) == has(oldSelf.kmsKeyID) && (!has(self.kmsKeyID)
+                    || self.kmsKeyID == oldSelf.kmsKeyID)
+            required:
+            - aws
+            - members
+            - role
+            - volume
+            type: object
+            x-kubernetes-validations:
+            - message: 'an even number of etcd members survives no more failures than
+                one fewer: list 1, 3, 5 or 7'
+              rule: size(self.members) % 2 == 1 || (has(self.controlPlane) && has(self.controlPlane.externalEtcdEndpoints))
+            - message: controlPlane and aws.targetGroupARNs need role ControlPlane
+              rule: self.role == 'ControlPlane' || !(has(self.controlPlane) || has(self.aws.targetGroupARNs))
+            - message: 'the volumes cannot follow a change between stacked and external
+                etcd: make another group'
+              rule: (has(self.controlPlane) && has(self.controlPlane.externalEtcdEndpoints))
+                == (has(oldSelf.controlPlane) && has(oldSelf.controlPlane.externalEtcdEndpoints))
+          status:
+            description: Status is what the operator last saw in the cloud and in
+              etcd.
+            properties:
+              conditions:
+                description: Conditions are Ready, Progressing and Degraded.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              findings:
+                description: Findings are the problems and warnings of the last check,
+                  problems first.
+                items:
+                  description: Finding is something wrong with a group.
+                  properties:
+                    message:
+                      description: Message names the object, the cause and the fix.
+                      type: string
+                    reason:
+                      description: Reason is a stable identifier.
+                      type: string
+                    severity:
+                      description: Severity is Problem for what keeps the group from
+                        working, and Warning for what may.
+                      enum:
+                      - Problem
+                      - Warning
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - severity
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              healthyMembers:
+                description: HealthyMembers is the number of members that serve.
+                format: int32
+                type: integer
+              members:
+                description: Members include those that are being removed.
+                items:
+                  description: MemberStatus is what was last seen of one member.
+                  properties:
+                    address:
+                      description: Address is its fixed address.
+                      type: string
+                    healthy:
+                      description: Healthy tells whether it serves.
+                      type: boolean
+                    instanceID:
+                      description: InstanceID is its machine.
+                      type: string
+                    message:
+                      description: Message says why it does not.
+                      type: string
+                    name:
+                      description: Name is the member's name.
+                      type: string
+                    volumeID:
+                      description: VolumeID is the volume that it is bound to, even
+                        if that is lost.
+                      type: string
+                    zone:
+                      description: Zone is where it lives.
+                      type: string
+                  required:
+                  - healthy
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              replacing:
+                description: |-
+                  Replacing is the one machine that may be terminated. It is recorded beforehand, and cleared when its member
+                  is healthy on another.
+                properties:
+                  instanceID:
+                    description: InstanceID is the machine that goes.
+                    type: string
+                  member:
+                    description: Member is its member's name.
+                    type: string
+                required:
+                - instanceID
+                - member
+                type: object
+              upToDateMembers:
+                description: UpToDateMembers is the number of members whose machine
+                  needs no replacing.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 32 lower-case letters, digits and hyphens
+          rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,30}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,105 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+)
+
+// memberReads are the calls that both the operator and a member's machine make.
+type memberReads struct {
+	DescribeNetworkInterfaces operation[ec2.DescribeNetworkInterfacesInput, ec2.DescribeNetworkInterfacesOutput, ec2.Options]
+	DescribeVolumes           operation[ec2.DescribeVolumesInput, ec2.DescribeVolumesOutput, ec2.Options]
+}
+
+// memberOperations are the calls that only a StatefulNodeGroup needs. None of them detaches anything.
+type memberOperations struct {
+	memberReads
+	CreateNetworkInterface          operation[ec2.CreateNetworkInterfaceInput, ec2.CreateNetworkInterfaceOutput, ec2.Options]
+	CreateTags                      operation[ec2.CreateTagsInput, ec2.CreateTagsOutput, ec2.Options]
+	CreateVolume                    operation[ec2.CreateVolumeInput, ec2.CreateVolumeOutput, ec2.Options]
+	DeleteNetworkInterface          operation[ec2.DeleteNetworkInterfaceInput, ec2.DeleteNetworkInterfaceOutput, ec2.Options]
+	DeleteVolume                    operation[ec2.DeleteVolumeInput, ec2.DeleteVolumeOutput, ec2.Options]
+	ModifyNetworkInterfaceAttribute operation[ec2.ModifyNetworkInterfaceAttributeInput, ec2.ModifyNetworkInterfaceAttributeOutput, ec2.Options]
+	ModifyVolume                    operation[ec2.ModifyVolumeInput, ec2.ModifyVolumeOutput, ec2.Options]
+
+	AttachLoadBalancerTargetGroups operation[autoscaling.AttachLoadBalancerTargetGroupsInput, autoscaling.AttachLoadBalancerTargetGroupsOutput, autoscaling.Options]
+	DetachLoadBalancerTargetGroups operation[autoscaling.DetachLoadBalancerTargetGroupsInput, autoscaling.DetachLoadBalancerTargetGroupsOutput, autoscaling.Options]
+
+	DescribeTargetGroupAttributes operation[elb.DescribeTargetGroupAttributesInput, elb.DescribeTargetGroupAttributesOutput, elb.Options]
+	DescribeTargetGroups          operation[elb.DescribeTargetGroupsInput, elb.DescribeTargetGroupsOutput, elb.Options]
+}
+
+func (cfg Config) memberOperations(session aws.Config, compute *ec2.Client, scaling *autoscaling.Client) memberOperations {
+	balancing := elb.NewFromConfig(session, func(o *elb.Options) { cfg.overrideEndpoint("elasticloadbalancing", &o.BaseEndpoint) })
+	return memberOperations{
+		memberReads:                     memberReads{compute.DescribeNetworkInterfaces, compute.DescribeVolumes},
+		CreateNetworkInterface:          compute.CreateNetworkInterface,
+		CreateTags:                      compute.CreateTags,
+		CreateVolume:                    compute.CreateVolume,
+		DeleteNetworkInterface:          compute.DeleteNetworkInterface,
+		DeleteVolume:                    compute.DeleteVolume,
+		ModifyNetworkInterfaceAttribute: compute.ModifyNetworkInterfaceAttribute,
+		ModifyVolume:                    compute.ModifyVolume,
+		AttachLoadBalancerTargetGroups:  scaling.AttachLoadBalancerTargetGroups,
+		DetachLoadBalancerTargetGroups:  scaling.DetachLoadBalancerTargetGroups,
+		DescribeTargetGroupAttributes:   balancing.DescribeTargetGroupAttributes,
+		DescribeTargetGroups:            balancing.DescribeTargetGroups,
+	}
+}
+
+// describe returns a group's interfaces, and those of its volumes that are neither retired nor being deleted.
+func (r memberReads) describe(ctx context.Context, group string) ([]ec2types.Volume, []ec2types.NetworkInterface, error) {
+	ofGroup := filter("tag:"+memberOfTag, group)
+	volumes, err := r.describeVolumes(ctx, ofGroup)
+	if err != nil {
+		return nil, nil, err
+	}
+	volumes = slices.DeleteFunc(volumes, func(v ec2types.Volume) bool {
+		return tagsOf(v.Tags).has(retiredTag) || v.State == ec2types.VolumeStateDeleting || v.State == ec2types.VolumeStateDeleted
+	})
+	interfaces, err := collect([]string{group}, 1, func(_ []string, token *string) ([]ec2types.NetworkInterface, *string, error) {
+		out, err := r.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{Filters: ofGroup, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.NetworkInterfaces, out.NextToken, nil
+	})
+	slices.SortFunc(interfaces, func(a, b ec2types.NetworkInterface) int {
+		return strings.Compare(aws.ToString(a.NetworkInterfaceId), aws.ToString(b.NetworkInterfaceId))
+	})
+	return volumes, interfaces, err
+}
+
+func (r memberReads) describeVolumes(ctx context.Context, filters []ec2types.Filter) ([]ec2types.Volume, error) {
+	volumes, err := collect(filters[0].Values, 1, func(_ []string, token *string) ([]ec2types.Volume, *string, error) {
+		out, err := r.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{Filters: filters, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Volumes, out.NextToken, nil
+	})
+	slices.SortFunc(volumes, func(a, b ec2types.Volume) int {
+		return strings.Compare(aws.ToString(a.VolumeId), aws.ToString(b.VolumeId))
+	})
+	return volumes, err
+}
+
+// describeTemplatesOf takes an owner with wildcards.
+func (c *Client) describeTemplatesOf(ctx context.Context, owner string) ([]ec2types.LaunchTemplate, error) {
+	return collect([]string{owner}, 1, func(owners []string, token *string) ([]ec2types.LaunchTemplate, *string, error) {
+		out, err := c.ec2.DescribeLaunchTemplates(ctx, &ec2.DescribeLaunchTemplatesInput{
+			Filters: filter("tag:"+ownerTag, owners...), MaxResults: new(int32(200)), NextToken: token,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.LaunchTemplates, out.NextToken, nil
+	})
+}

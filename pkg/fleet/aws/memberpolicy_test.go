@@ -1,0 +1,40 @@
+package aws
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+)
+
+func TestThePoliciesForMembersAllowWhatIsCalledAndNothingElse(t *testing.T) {
+	for file, needed := range map[string][]string{
+		"stateful-operator-policy.json": append(actions(reflect.TypeFor[memberOperations]()), "iam:PassRole"),
+		"member-policy.json":            actions(reflect.TypeFor[hostOperations]()),
+	} {
+		var policy struct {
+			Statement []struct {
+				Action    []string
+				Resource  string
+				Condition json.RawMessage
+			}
+		}
+		must(0, json.Unmarshal(must(os.ReadFile(process.InCheckout("docs", "iam", file))), &policy))
+		var allowed []string
+		for _, s := range policy.Statement {
+			allowed = append(allowed, s.Action...)
+			if s.Condition == nil && s.Resource == "*" && slices.ContainsFunc(s.Action, func(a string) bool { return !strings.Contains(a, ":Describe") }) {
+				t.Errorf("%s: %v is not restricted", file, s.Action)
+			}
+		}
+		slices.Sort(allowed)
+		slices.Sort(needed)
+		if !slices.Equal(slices.Compact(allowed), needed) || slices.Contains(allowed, "ec2:DetachVolume") {
+			t.Errorf("%s allows %v\nand the code needs %v", file, allowed, needed)
+		}
+	}
+}

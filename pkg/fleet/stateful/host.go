@@ -1,0 +1,44 @@
+package stateful
+
+import (
+	"context"
+	"net/netip"
+)
+
+// Host is the cloud as a member's own machine sees it. An error that is no permanent fault may pass.
+type Host interface {
+	// Claim takes the next step towards holding the member's address and volume, and succeeds once this machine
+	// does. It never takes either from another machine.
+	Claim(ctx context.Context) (*Seat, error)
+	// MarkFormatted and MarkFounded end Seat.Blank and Seat.Founder for good.
+	MarkFormatted(ctx context.Context, seat *Seat) error
+	MarkFounded(ctx context.Context, seat *Seat) error
+	// Secret reads a key or a certificate from the cloud's store.
+	Secret(ctx context.Context, path string) (string, error)
+}
+
+// Seat is what a machine holds as a member.
+type Seat struct {
+	// Name is the member's name in etcd.
+	Name string
+	// NodeName, ProviderID and PrimaryAddress are the machine's own, and change with it.
+	NodeName, ProviderID string
+	PrimaryAddress       netip.Addr
+
+	// Address is the fixed one, with the length of its subnet.
+	Address netip.Prefix
+	Gateway netip.Addr
+	MAC     string
+
+	VolumeID string
+	// Serial identifies the volume among NVMe disks, and XenDevice is its path on a machine without any.
+	Serial, XenDevice string
+	// Blank tells that the volume was made empty and has never been mounted.
+	Blank bool
+
+	// Founder is the right to initialise the cluster. AwaitsFounder is another member that still has that right.
+	Founder       bool
+	AwaitsFounder string
+	// Peers are the fixed addresses of the group's other members.
+	Peers []netip.Addr
+}

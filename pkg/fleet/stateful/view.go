@@ -1,0 +1,162 @@
+package stateful
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/etcd"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// startTimeout is how long a new machine has before its member is reported for not serving.
+const startTimeout = 20 * time.Minute
+
+// ReasonEtcdAccessMissing is the reason of the fault that the operator has no client certificate.
+const ReasonEtcdAccessMissing = "EtcdAccessMissing"
+
+// View is all that is known of a group at one moment.
+type View struct {
+	Group   *v1alpha1.StatefulNodeGroup
+	Members []Member
+	// Etcd is nil if the members run none, or for the reason in EtcdFault.
+	Etcd      *etcd.Cluster
+	EtcdFault *fault.Fault
+	// APITrouble says, by member, why its API server is not ready.
+	APITrouble map[string]string
+
+	etcdClient *etcd.Client
+}
+
+// inEtcd returns etcd's entry for the member, or nil.
+func (v *View) inEtcd(m Member) *etcd.Member {
+	if v.Etcd == nil {
+		return nil
+	}
+	return v.Etcd.At(m.Address)
+}
+
+// Trouble says why the member cannot be counted on, or nothing. An answer from etcd is not enough, since a
+// machine that is being terminated still gives one.
+func (v *View) Trouble(m Member) string {
+	entry := v.inEtcd(m)
+	switch {
+	case m.VolumeLost:
+		return "its volume is lost"
+	case m.Instance == nil:
+		return "it has no machine"
+	case !m.Instance.Running:
+		return m.Instance.ID + " is not running"
+	case m.HeldBy != "":
+		return fmt.Sprintf("%s waits for %s to let go", m.Instance.ID, m.HeldBy)
+	case !m.Attached:
+		return m.Instance.ID + " has not attached the volume and the address"
+	case !RunsEtcd(v.Group):
+	case v.Etcd == nil:
+		return "etcd cannot be asked"
+	case entry == nil:
+		return "it is not in etcd's list of members"
+	case entry.Trouble != "":
+		return "etcd: " + entry.Trouble
+	}
+	if trouble := v.APITrouble[m.Name]; trouble != "" {
+		return "API server: " + trouble
+	}
+	return ""
+}
+
+// outsiders returns the etcd members that are not the group's.
+func (v *View) outsiders() []etcd.Member {
+	if v.Etcd == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(v.Etcd.Members), func(entry etcd.Member) bool {
+		return slices.ContainsFunc(v.Members, func(m Member) bool { return v.inEtcd(m) != nil && v.inEtcd(m).ID == entry.ID })
+	})
+}
+
+// Problems returns what keeps the group from working as specified.
+func (v *View) Problems(now time.Time) (problems []*fault.Fault) {
+	overdue := func(m Member) bool {
+		return m.Instance != nil && !m.Instance.LaunchedAt.IsZero() && now.Sub(m.Instance.LaunchedAt) > startTimeout
+	}
+	unknown := v.EtcdFault != nil
+	if unknown && v.EtcdFault.Reason != ReasonEtcdAccessMissing && (v.EtcdFault.Permanent || slices.ContainsFunc(v.Members, overdue)) {
+		problems = append(problems, v.EtcdFault)
+	}
+	for _, m := range v.Members {
+		switch trouble := v.Trouble(m); {
+		case m.Departing || m.Discarding:
+		case m.VolumeLost:
+			// First, because it is the one that no retry cures.
+			problems = slices.Insert(problems, 0, VolumeLost(m))
+		case m.LaunchFailure != nil:
+			problems = append(problems, m.LaunchFailure)
+		case trouble != "" && overdue(m) && (!unknown || !m.Attached):
+			problems = append(problems, fault.New("MemberUnhealthy", "member %s does not serve: %s. See `journalctl -u cluster-member` on %s, "+
+				"or terminate that machine to get another", m.Name, trouble, m.Instance.ID))
+		}
+	}
+	return problems
+}
+
+// VolumeLost describes a member whose volume is gone.
+func VolumeLost(m Member) *fault.Fault {
+	return fault.Invalid("VolumeLost", "volume %s of member %s is gone, has failed or has lost its tags, and no blank one is put in its place. "+
+		"While the others have a quorum, set discardVolumeID: %[1]s on the member; otherwise restore a snapshot", m.VolumeID, m.Name)
+}
+
+// Warnings returns what may stop the group from working.
+func (v *View) Warnings() []*fault.Fault {
+	var warnings []*fault.Fault
+	if v.EtcdFault != nil && v.EtcdFault.Reason == ReasonEtcdAccessMissing {
+		warnings = append(warnings, v.EtcdFault)
+	}
+	if v.Etcd != nil {
+		warnings = append(warnings, CheckQuorum(v.Etcd))
+	}
+	if RunsEtcd(v.Group) {
+		warnings = append(warnings, CheckZones(v.Members))
+	}
+	for _, outsider := range v.outsiders() {
+		warnings = append(warnings, fault.New("ForeignEtcdMember", "etcd member %s is not of this group and is left alone: "+
+			"when it is no longer needed, run `etcdctl member remove %x`", outsider, outsider.ID))
+	}
+	return slices.DeleteFunc(warnings, func(f *fault.Fault) bool { return f == nil })
+}
+
+// CheckQuorum warns when a voter is down and one more failure would stop etcd.
+func CheckQuorum(cluster *etcd.Cluster) *fault.Fault {
+	voters := cluster.Voters()
+	var down []string
+	for _, voter := range voters {
+		if voter.Trouble != "" {
+			down = append(down, fmt.Sprintf("%s: %s", voter, voter.Trouble))
+		}
+	}
+	if len(down) == 0 || len(voters)-len(down) > etcd.Quorum(len(voters)) {
+		return nil
+	}
+	return fault.New("QuorumAtRisk", "%d of %d etcd voters are healthy, so one more failure stops etcd: %s",
+		len(voters)-len(down), len(voters), strings.Join(down, "; "))
+}
+
+// CheckZones warns when the etcd members outside one zone are no quorum.
+func CheckZones(members []Member) *fault.Fault {
+	byZone, total := map[string][]string{}, 0
+	for _, m := range members {
+		if !m.Departing {
+			byZone[m.Zone], total = append(byZone[m.Zone], m.Name), total+1
+		}
+	}
+	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
+		if names := byZone[zone]; zone != "" && total-len(names) < etcd.Quorum(total) {
+			return fault.New("ZoneHoldsQuorum", "zone %s has %d of %d etcd members (%s), so losing it stops etcd: spread 3 or more members over 3 zones",
+				zone, len(names), total, strings.Join(names, ", "))
+		}
+	}
+	return nil
+}

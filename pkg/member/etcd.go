@@ -1,0 +1,203 @@
+package member
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/etcd"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+)
+
+const (
+	// ConfigDir is where the user data writes the configs, with placeholders.
+	ConfigDir = "/etc/clustercloud"
+
+	etcdDir, etcdUnit = "/etc/etcd", "etcd.service"
+	// EtcdConfig is what the unit starts etcd with.
+	EtcdConfig = etcdDir + "/etcd.yaml"
+)
+
+// Cluster is how a machine finds what its member belongs to.
+type Cluster struct {
+	// KeysPath is the folder in the cloud's store that has the certificate authorities.
+	KeysPath string
+	// EtcdEndpoints are members outside the group, to join through.
+	EtcdEndpoints []string
+}
+
+// StartEtcd starts etcd on the attached volume, and returns once it is a healthy voter.
+func (m *Machine) StartEtcd(ctx context.Context, seat *stateful.Seat, cluster Cluster) error {
+	pki, err := m.fetchKeys(ctx, cluster.KeysPath, "etcd/ca.crt", "etcd/ca.key")
+	if err != nil {
+		return err
+	}
+	client, err := pki.issuePeer(seat)
+	if err != nil {
+		return err
+	}
+	// One file, so that an etcd that runs never reads a certificate with another's key. The CA's key stays in memory.
+	if err := m.writeKeys(etcdDir, keys{"ca.crt": pki["etcd/ca.crt"], "member.pem": pki["etcd/peer.crt"] + pki["etcd/peer.key"]}); err != nil {
+		return err
+	}
+	err = m.runEtcd(ctx, seat, client, cluster.EtcdEndpoints, func(b bootstrap) error {
+		config, err := m.fill(path.Join(ConfigDir, "etcd.yaml"), seat, append(b.placeholders(), "${ETCD_DIR}", m.path(etcdDir))...)
+		if err != nil {
+			return err
+		}
+		if err := m.write(EtcdConfig, config); err != nil {
+			return err
+		}
+		_, err = m.Run(ctx, "systemctl", "start", "--no-block", etcdUnit)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return m.markFounded(ctx, seat)
+}
+
+func (m *Machine) markFounded(ctx context.Context, seat *stateful.Seat) error {
+	if !seat.Founder {
+		return nil
+	}
+	m.say("the cluster is initialised: letting the other members join")
+	return m.await(ctx, func() error { return m.Cloud.MarkFounded(ctx, seat) })
+}
+
+// bootstrap is what etcd needs to know when it has no data.
+type bootstrap struct {
+	cluster, state string
+	hasData        bool
+}
+
+func (b bootstrap) placeholders() []string {
+	return []string{"${INITIAL_CLUSTER}", b.cluster, "${INITIAL_CLUSTER_STATE}", b.state}
+}
+
+// runEtcd calls start whenever etcd needs another config, until it is a healthy voter.
+func (m *Machine) runEtcd(ctx context.Context, seat *stateful.Seat, client *etcd.Client, outside []string, start func(bootstrap) error) error {
+	others := slices.Clone(outside)
+	for _, peer := range seat.Peers {
+		others = append(others, etcd.ClientURL(peer))
+	}
+	var started bootstrap
+	return m.await(ctx, func() error {
+		wanted, err := m.planBootstrap(ctx, seat, client, others)
+		if err != nil {
+			return err
+		}
+		if wanted != started {
+			if err := start(wanted); err != nil {
+				return err
+			}
+			started = wanted
+		}
+		if !wanted.hasData {
+			return fmt.Errorf("etcd has not written to %s yet", m.DataDir)
+		}
+		return m.becomeVoter(ctx, seat, client, others)
+	})
+}
+
+func (m *Machine) hasEtcdData() bool {
+	logs, _ := filepath.Glob(m.path(m.DataDir, "member", "wal", "*.wal")) // A pattern that is bad matches nothing.
+	return len(logs) > 0
+}
+
+// planBootstrap decides between carrying on, initialising and joining.
+//
+// The right to initialise goes with one volume, not with a machine, and nobody joins until it has been given up.
+// So a founder that has no data can have no followers, and one that has data only ever carries on.
+func (m *Machine) planBootstrap(ctx context.Context, seat *stateful.Seat, client *etcd.Client, others []string) (bootstrap, error) {
+	alone := seat.Name + "=" + etcd.PeerURL(seat.Address.Addr())
+	// Should the data vanish, this makes etcd fail where "new" would start an empty cluster.
+	resume := bootstrap{cluster: alone, state: "existing", hasData: true}
+	if m.hasEtcdData() {
+		return resume, nil
+	}
+	if err := m.awaitFounder(ctx, seat); err != nil {
+		return bootstrap{}, err
+	}
+	cluster, err := client.Survey(ctx, others)
+	switch {
+	case m.hasEtcdData():
+		return resume, nil
+	case err != nil && seat.Founder && !fault.From(err, "").Permanent:
+		return bootstrap{cluster: alone, state: "new"}, nil
+	case err != nil:
+		return bootstrap{}, err
+	}
+	members, own := cluster.Members, cluster.At(seat.Address.Addr())
+	// A voter that came back empty would have forgotten its votes and the writes that it acknowledged.
+	if i := slices.IndexFunc(members, func(entry etcd.Member) bool {
+		return entry.Name == seat.Name || own != nil && entry.ID == own.ID && entry.Name != ""
+	}); i >= 0 {
+		return bootstrap{}, fault.Invalid("DataLost", "etcd member %s has run before, and volume %s does not have its data: "+
+			"run `etcdctl member remove %x`, and it joins afresh", members[i], seat.VolumeID, members[i].ID)
+	}
+	if own == nil {
+		if members, err = client.AddLearner(ctx, cluster, etcd.PeerURL(seat.Address.Addr())); err != nil {
+			return bootstrap{}, fmt.Errorf("joining etcd as a learner: %w", err)
+		}
+		m.say("joined etcd as a learner")
+	}
+	return bootstrap{cluster: initialCluster(members, seat), state: "existing"}, nil
+}
+
+// awaitFounder fails while another member is initialising the cluster.
+func (m *Machine) awaitFounder(ctx context.Context, seat *stateful.Seat) error {
+	if seat.AwaitsFounder == "" {
+		return nil
+	}
+	fresh, err := m.Cloud.Claim(ctx)
+	if err != nil {
+		return err
+	}
+	if seat.AwaitsFounder = fresh.AwaitsFounder; seat.AwaitsFounder != "" {
+		return fmt.Errorf("%s has not initialised the cluster yet", seat.AwaitsFounder)
+	}
+	return nil
+}
+
+func initialCluster(members []etcd.Member, seat *stateful.Seat) string {
+	var pairs []string
+	for _, member := range members {
+		name := cmp.Or(member.Name, fmt.Sprintf("%x", member.ID))
+		if slices.Contains(member.PeerURLs, etcd.PeerURL(seat.Address.Addr())) {
+			name = seat.Name
+		}
+		for _, url := range member.PeerURLs {
+			pairs = append(pairs, name+"="+url)
+		}
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ",")
+}
+
+func (m *Machine) becomeVoter(ctx context.Context, seat *stateful.Seat, client *etcd.Client, others []string) error {
+	cluster, err := client.Survey(ctx, append([]string{etcd.ClientURL(seat.Address.Addr())}, others...))
+	if err != nil {
+		return err
+	}
+	own := cluster.At(seat.Address.Addr())
+	switch {
+	case own == nil:
+		return fault.Invalid("MemberRemoved", "etcd has removed the member whose data is on volume %s, and never takes it back: "+
+			"set discardVolumeID on the member", seat.VolumeID)
+	case own.Learner:
+		if err := client.Promote(ctx, cluster, own.ID); err != nil {
+			return fmt.Errorf("getting a vote: %w", err)
+		}
+		return fmt.Errorf("etcd member %s has got its vote", seat.Name)
+	case own.Trouble != "":
+		return fmt.Errorf("etcd member %s: %s", seat.Name, own.Trouble)
+	}
+	m.say("etcd member %s is healthy, as one of %d voters", seat.Name, len(cluster.Voters()))
+	return nil
+}

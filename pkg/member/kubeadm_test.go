@@ -1,0 +1,86 @@
+package member
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+)
+
+// master returns a machine whose API serves that ClusterConfiguration, or fails if there is none.
+func master(t *testing.T, served string) *controlPlane {
+	m := &Machine{Root: t.TempDir(), DataDir: "/var/lib/etcd", Log: io.Discard, Pause: time.Millisecond,
+		Run: func(context.Context, string, ...string) (string, error) { return "v1.99.0\n", nil }}
+	api := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if served == "" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		data := map[string]string{"ClusterConfiguration": strings.ReplaceAll(served, "DATA", m.path(m.DataDir)), "kubelet": "kind: KubeletConfiguration"}
+		must(0, json.NewEncoder(w).Encode(corev1.ConfigMap{Data: data}))
+	}))
+	t.Cleanup(api.Close)
+	must(0, errors.Join(m.write(ConfigDir+"/kubeadm-node.yaml", "name: ${MEMBER_NAME}"),
+		m.write(ConfigDir+"/kubeadm-cluster.yaml", `{controlPlaneEndpoint: "first-${KUBERNETES_VERSION}", etcd: {local: {dataDir: "${DATA_DIR}"}}}`)))
+	return &controlPlane{Machine: m, ControlPlane: ControlPlane{Endpoint: api.Listener.Addr().String()}, admin: api.Client(),
+		seat: &stateful.Seat{Name: "masters-a", Address: netip.MustParsePrefix("127.0.0.1/8")}}
+}
+
+// outcome returns kubeadm's config, or why there is none.
+func (c *controlPlane) outcome(t *testing.T) string {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	c.Log = cancelOnWait(cancel)
+	if _, err := c.writeConfig(ctx); err != nil {
+		return err.Error()
+	}
+	return string(must(os.ReadFile(c.path(kubeadmConfig))))
+}
+
+func TestAMasterTakesTheClustersOwnSettingsBeforeAnyOthers(t *testing.T) {
+	const live = "{controlPlaneEndpoint: live, etcd: {local: {dataDir: DATA}}}"
+	expect := func(c *controlPlane, want string) {
+		t.Helper()
+		if got := c.outcome(t); !strings.Contains(got, want) {
+			t.Errorf("want %q, got %s", want, got)
+		}
+	}
+	expect(master(t, ""), "503")
+
+	founder := master(t, "")
+	founder.seat.Founder = true
+	expect(founder, "first-v1.99.0")
+	late := master(t, live)
+	late.seat.Founder = true
+	expect(late, "controlPlaneEndpoint: live")
+
+	joined := master(t, live)
+	expect(joined, "name: masters-a\n---\n{controlPlaneEndpoint: live")
+	joined.Endpoint = founder.Endpoint
+	expect(joined, "controlPlaneEndpoint: live")
+}
+
+func TestAMasterRefusesAClusterThatWouldNotKeepItsData(t *testing.T) {
+	for served, want := range map[string]string{
+		"{etcd: {local: {dataDir: DATA}}}":                             "no controlPlaneEndpoint",
+		"{controlPlaneEndpoint: a, etcd: {local: {dataDir: /var/db}}}": `dataDir is "/var/db"`,
+		"{controlPlaneEndpoint: a, etcd: {external: {endpoints: []}}}": "whether etcd is external",
+	} {
+		if got := master(t, served).outcome(t); !strings.Contains(got, want) {
+			t.Errorf("want %q, got %s", want, got)
+		}
+	}
+	if err := master(t, "").writePatches(bootstrap{cluster: "a=https://a:2380"}); err == nil || !strings.Contains(err.Error(), "a cluster of its own") {
+		t.Errorf("without the patch for etcd: %v", err)
+	}
+}

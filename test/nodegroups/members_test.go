@@ -1,0 +1,290 @@
+package nodegroups
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+)
+
+type statefulSpec = v1alpha1.StatefulNodeGroupSpec
+
+const terminations = "TerminateInstanceInAutoScalingGroup"
+
+func (w *etcdWorld) disksLeft(volumes, interfaces int) error {
+	gotVolumes, gotInterfaces, err := sim.MemberDisks(w.Context(), w.Network, w.group.Name)
+	return errors.Join(err, expect(len(gotVolumes) == volumes && len(gotInterfaces) == interfaces,
+		"%d volumes and %d interfaces, want %d and %d", len(gotVolumes), len(gotInterfaces), volumes, interfaces))
+}
+
+// crash ends a member's machine, and waits for the next to have taken its place.
+func (w *etcdWorld) crash(name string) {
+	w.Helper()
+	said := strings.Count(w.machinesSaid(), "etcd-"+name+" is healthy")
+	w.must(sim.Crash(w.Context(), w.machineOf(name)))
+	w.await(func() error {
+		return expect(strings.Count(w.machinesSaid(), "etcd-"+name+" is healthy") > said, "member %s has not come back", name)
+	})
+}
+
+// restoreFromSnapshot follows the guide.
+func (w *etcdWorld) restoreFromSnapshot(members []v1alpha1.MemberStatus) {
+	dir := w.TempDir()
+	etcdctl := func(args ...string) {
+		command := exec.Command(must(process.Tool("etcdctl")), args...)
+		command.Dir, command.Env = dir, []string{"ETCDCTL_ENDPOINTS=" + w.endpoints("a")[0]}
+		if output, err := command.CombinedOutput(); err != nil {
+			w.Fatalf("etcdctl %v: %v\n%s", args, err, output)
+		}
+	}
+	for _, name := range []string{"etcd/ca.crt", "apiserver-etcd-client.crt", "apiserver-etcd-client.key"} {
+		w.must(os.WriteFile(filepath.Join(dir, filepath.Base(name)), w.keys[name], 0o600))
+	}
+	etcdctl("snapshot", "save", "snapshot.db", "--cacert=ca.crt", "--cert=apiserver-etcd-client.crt", "--key=apiserver-etcd-client.key")
+	before := w.voters("abc")
+	var peers []string
+	for _, m := range members {
+		peers = append(peers, "etcd-"+m.Name+"=https://"+m.Address+":2380")
+		w.stopEtcd(m.Name)
+	}
+	for _, m := range members {
+		data := w.machines.Volume(m.VolumeID)
+		etcdctl("snapshot", "restore", "snapshot.db", "--data-dir="+data+"/restored", "--name=etcd-"+m.Name, "--initial-cluster-token=restored",
+			"--initial-advertise-peer-urls=https://"+m.Address+":2380", "--initial-cluster="+strings.Join(peers, ","))
+		w.must(errors.Join(os.Rename(data+"/member", data+"/member.old"), os.Rename(data+"/restored/member", data+"/member")))
+	}
+	if w.stopped.Clear(); slices.Equal(w.voters("abc"), before) {
+		w.Error("the members did not start from the snapshot")
+	}
+}
+
+func (w *etcdWorld) stopEtcd(name string) {
+	w.stopped.Store("etcd-"+name, true)
+	w.await(func() error {
+		return expect(errors.Is(w.post(w.endpoints(name)[0], "/v3/maintenance/status", nil, &struct{}{}), syscall.ECONNREFUSED), "member %s runs", name)
+	})
+}
+
+func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
+	w := newEtcdWorld(t, "a", "b", "c")
+	w.provision("--dry-run", true, "would create Auto Scaling group "+w.ClusterID+"-etcd-c of 1 to 1", w.group)
+	w.must(w.disksLeft(0, 0))
+
+	// The first machine dies after etcd has taken writes, before anyone has joined or it has given up its right.
+	held := sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
+		if call.Action == "DeleteTags" && call.Params.Get("Tag.1.Key") == "clustercloud.io/founder" {
+			return call.Error(403, "UnauthorizedOperation", "held by the test")
+		}
+		return serve()
+	})
+	w.provision("", true, "whose member initialises the cluster", w.group)
+	w.provision("", true, "nothing to change", w.group)
+	stream, founder := w.write(), w.voters("a")
+	stream.goOn()
+	w.crash("a")
+	held()
+	ids := w.voters("abc")
+	if !slices.Contains(ids, founder[0]) || strings.Count(w.machinesSaid(), "joined etcd as a learner") != 2 {
+		t.Fatalf("the founder %x became %x, or the others were never learners", founder, ids)
+	}
+
+	adopted := len(w.calls(""))
+	w.put(w.group)
+	w.start()
+	if w.ready(); slices.ContainsFunc(w.calls("")[adopted:], func(c awssim.Call) bool { return c.AccessKeyID == accessKey }) || len(w.group.Status.Findings) > 0 {
+		t.Fatalf("adopting it took %v, and found %v", w.calls("")[adopted:], w.group.Status.Findings)
+	}
+	for _, name := range []string{"a", "b", "c"} {
+		w.crash(name)
+		stream.goOn()
+	}
+
+	// A voter that comes back without its data stays out.
+	data := filepath.Join(w.machines.Volume(w.group.Status.Members[2].VolumeID), "member")
+	w.stopEtcd("c")
+	w.must(errors.Join(os.Rename(data, data+".aside"), sim.Crash(t.Context(), w.machineOf("c"))))
+	w.await(func() error {
+		return expect(strings.Contains(w.machinesSaid(), "does not have its data"), "member c has not refused")
+	})
+	w.must(os.Rename(data+".aside", data))
+
+	removeGuard := w.guardQuorum()
+	w.says(v1alpha1.ConditionReady, "WaitingForMembers", "member c")
+	image := w.newImage()
+	w.change(func(s *statefulSpec) { s.AWS.ImageID = image })
+	w.says(v1alpha1.ConditionProgressing, "WaitingForMembers", "replacing the machine of member a waits: member c is not healthy")
+	if w.passes(3); len(w.calls(terminations)) > 0 || w.group.Status.Findings[0].Reason != "QuorumAtRisk" {
+		t.Fatalf("with one member down: %v, %v", w.calls(terminations), w.group.Status.Findings)
+	}
+
+	settings := &v1alpha1.CloudOperator{ObjectMeta: metav1.ObjectMeta{Name: cluster.Singleton}, Spec: v1alpha1.CloudOperatorSpec{ManagementState: v1alpha1.Unmanaged}}
+	w.put(settings)
+	w.says(v1alpha1.ConditionReady, "Unmanaged", "")
+	w.stopped.Delete("etcd-c")
+	w.voters("abc")
+	if w.passes(3); len(w.calls(terminations)) > 0 {
+		t.Fatal("a machine was terminated while Unmanaged")
+	}
+	w.must(local.Client.Delete(t.Context(), settings))
+	if w.ready(); len(w.calls(terminations)) != 3 || w.group.Status.UpToDateMembers != 3 || !slices.Equal(w.voters("abc"), ids) {
+		t.Errorf("the rollout took %d terminations and ended with %+v", len(w.calls(terminations)), w.group.Status)
+	}
+	removeGuard()
+
+	// Deleted and provisioned again, it is the same cluster.
+	members := w.group.Status.Members
+	w.must(local.Client.Delete(t.Context(), w.group))
+	w.await(func() error { return w.absent(w.group.DeepCopy()) })
+	w.must(w.disksLeft(3, 0))
+	again := w.StatefulNodeGroup("etcd", v1alpha1.RoleEtcd, "a", "b", "c")
+	w.provision("", true, "create network interface", again)
+	if !slices.Equal(w.voters("abc"), ids) {
+		t.Error("the members are new ones")
+	}
+	stream.allKeptBy("abc")
+	w.restoreFromSnapshot(members)
+	stream.foundOn("abc")
+	w.provision("--delete", true, "is kept", again)
+	w.must(w.disksLeft(3, 0))
+	again.Spec.Volume.DeletionPolicy = v1alpha1.DeleteVolumes
+	w.provision("--delete", true, "and its data", again)
+	w.must(w.disksLeft(0, 0))
+}
+
+func TestKillingTheOperatorAfterEachCallLosesAndDuplicatesNoMember(t *testing.T) {
+	w := newEtcdWorld(t, "a", "b", "c")
+	w.group.Spec.Members[0].Address = ""
+	removeGuard := w.guardQuorum()
+	defer w.killAfterEachCall()()
+	w.put(w.group)
+	w.ready()
+	w.must(w.disksLeft(3, 3))
+	stream := w.write()
+
+	// One zone is left, and the machines change, in one edit.
+	image := w.newImage()
+	w.change(func(s *statefulSpec) { s.AWS.ImageID, s.Members[0] = image, w.member("d") })
+	w.ready()
+	w.voters("bcd")
+	w.must(w.disksLeft(4, 3))
+
+	lost := w.group.Status.Members[0]
+	w.stopEtcd("b")
+	must(sim.EC2.DetachVolume(t.Context(), &ec2.DetachVolumeInput{VolumeId: &lost.VolumeID, InstanceId: &lost.InstanceID, Device: new("/dev/sdp")}))
+	must(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: &lost.VolumeID}))
+	w.says(v1alpha1.ConditionDegraded, "VolumeLost", "set discardVolumeID: "+lost.VolumeID)
+	w.passes(3)
+	w.must(w.disksLeft(3, 3))
+	w.change(func(s *statefulSpec) { s.Members[1].DiscardVolumeID = lost.VolumeID })
+	w.await(func() error { return expect(w.machineOf("b") != lost.InstanceID, "member b has its old machine") })
+	w.stopped.Delete("etcd-b")
+	w.ready()
+	stream.allKeptBy("bcd")
+
+	removeGuard()
+	w.change(func(s *statefulSpec) { s.Volume.DeletionPolicy = v1alpha1.DeleteVolumes })
+	w.must(local.Client.Delete(t.Context(), w.group))
+	w.await(func() error { return w.absent(w.group.DeepCopy()) })
+	w.must(w.disksLeft(1, 0)) // That of member a, which left while the policy was Retain.
+
+	counts := map[string]int{}
+	for _, call := range w.calls("") {
+		if call.AccessKeyID == accessKey {
+			counts[call.Action]++
+		}
+	}
+	t.Logf("killed after %v", counts)
+	for action, want := range map[string]int{
+		"CreateLaunchTemplate": 4, "CreateNetworkInterface": 4, "CreateVolume": 5, "CreateAutoScalingGroup": 4, terminations: 3,
+		"DeleteLaunchTemplate": 4, "DeleteNetworkInterface": 4, "DeleteVolume": 3, "DeleteAutoScalingGroup": 4,
+	} {
+		if counts[action] != want {
+			t.Errorf("%s was called %d times, want %d", action, counts[action], want)
+		}
+	}
+}
+
+func TestMembersJoinAnExistingEtcdAndLeaveItWhenTheirGroupIsDeleted(t *testing.T) {
+	w := newEtcdWorld(t, "b")
+	original := w.StatefulNodeGroup("original", v1alpha1.RoleEtcd)
+	original.Spec.Members = []v1alpha1.Member{w.member("a")}
+	w.provision("", true, "losing it stops etcd", original)
+	w.group.Spec.ExistingCluster = &v1alpha1.ExistingCluster{EtcdEndpoints: w.endpoints("a")}
+	stream := w.write()
+	w.put(w.group)
+	w.start()
+	w.ready()
+	if ids := w.voters("ab"); !slices.ContainsFunc(w.group.Status.Findings, func(f v1alpha1.Finding) bool { return f.Reason == "ForeignEtcdMember" }) {
+		t.Errorf("with the members %x, the findings are %v", ids, w.group.Status.Findings)
+	}
+	w.provision("--delete", false, "would lose their quorum", &statefulGroup{TypeMeta: original.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: "etcd"}, Spec: w.group.Spec})
+
+	defer w.guardQuorum()()
+	w.must(local.Client.Delete(t.Context(), w.group))
+	w.await(func() error { return w.absent(w.group.DeepCopy()) })
+	w.voters("a")
+	stream.allKeptBy("a")
+}
+
+func TestWhatAVolumeCannotFollowIsRefusedByTheAPIServer(t *testing.T) {
+	w := newEtcdWorld(t, "a", "b", "c")
+	w.group.Spec.Role = v1alpha1.RoleControlPlane
+	w.put(w.group)
+	for want, change := range map[string]func(*statefulSpec){
+		"an even number":        func(s *statefulSpec) { s.Members = s.Members[:2] },
+		"to another subnet":     func(s *statefulSpec) { s.Members[0].SubnetID = w.SubnetIDs[1] },
+		"cannot shrink":         func(s *statefulSpec) { s.Volume.SizeGiB-- },
+		"cannot change its key": func(s *statefulSpec) { s.Volume.KMSKeyID = "alias/other" },
+		"a change of role":      func(s *statefulSpec) { s.Role = v1alpha1.RoleEtcd },
+		"stacked and external": func(s *statefulSpec) {
+			s.ControlPlane = &v1alpha1.ControlPlaneSettings{ExternalEtcdEndpoints: w.endpoints("d")}
+		},
+		"and instanceProfile":     func(s *statefulSpec) { s.AWS.InstanceProfile = "" },
+		"spec.members[0].address": func(s *statefulSpec) { s.Members[0].Address = "10.0.0" },
+	} {
+		changed := w.group.DeepCopy()
+		change(&changed.Spec)
+		if err := local.Client.Update(t.Context(), changed, client.DryRunAll); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+
+	w.infrastructure.Annotations[cluster.StandaloneAnnotation] = "false"
+	w.must(local.SetInfrastructure(t.Context(), w.infrastructure))
+	w.start()
+	w.says(v1alpha1.ConditionDegraded, "OpenShiftControlPlane", "etcd operator")
+	w.provision("", false, "etcd operator", w.StatefulNodeGroup("masters", v1alpha1.RoleControlPlane, "a"))
+	if len(w.calls("")) > 0 || len(w.group.Finalizers) > 0 {
+		t.Errorf("a refused group led to %v and %v", w.calls(""), w.group.Finalizers)
+	}
+}
+
+func TestTheOperatorDoesNotDeleteTheControlPlaneThatItRunsOn(t *testing.T) {
+	w := newWorld(t, kubeadm)
+	e := &etcdWorld{world: w, group: w.StatefulNodeGroup("masters", v1alpha1.RoleControlPlane, "a")}
+	e.group.Spec.UserData = &v1alpha1.UserDataSource{SecretName: "masters"}
+	w.put(secret(cluster.Namespace, "masters", "userDataTemplate", "#!/bin/sh\necho {{ .MemberName }}"), e.group)
+	w.start()
+	w.eventually(func() error { return expect(len(w.nodes("")) == 1, "the member is no Node yet") })
+	w.must(local.Client.Delete(t.Context(), e.group))
+	e.says(v1alpha1.ConditionDegraded, "LastControlPlane", "provision --delete")
+
+	w.put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "other", Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}},
+		Status: w.nodes("")[0].Status})
+	e.await(func() error { return w.absent(e.group.DeepCopy()) })
+	w.must(e.disksLeft(1, 0))
+}
