@@ -3,9 +3,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,10 +17,48 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "error:", err)
-		os.Exit(1)
+	err := commandNamed(filepath.Base(os.Args[0])).ExecuteContext(ctx)
+	if err == nil {
+		return
 	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{1, err}
+	}
+	if exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "error:", exit.cause)
+	}
+	os.Exit(exit.code)
+}
+
+// exitError ends the program with that code. Without a cause, all has been said already.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit code %d: %v", e.code, e.cause) }
+
+func withExitCode(code int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{code, err}
+}
+
+// commandNamed makes a link such as kubectl-cloud or oc-cloud_doctor a plugin. One that ends in doctor is that command.
+func commandNamed(program string) *cobra.Command {
+	host, plugin, _ := strings.Cut(program, "-")
+	if host != "kubectl" && host != "oc" {
+		return newRootCommand()
+	}
+	cmd := newRootCommand()
+	if strings.HasSuffix(plugin, "doctor") {
+		cmd = newDoctorCommand()
+		cmd.SilenceUsage, cmd.SilenceErrors = true, true
+	}
+	cmd.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: host + " " + strings.NewReplacer("-", " ", "_", "-").Replace(plugin)}
+	return cmd
 }
 
 func newRootCommand() *cobra.Command {
@@ -31,6 +72,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newDoctorCommand(),
 		newInstallCommand(),
 		newKeepLogCommand(),
 		newProvisionCommand(),

@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -88,28 +87,14 @@ func (f *startFlags) run(cmd *cobra.Command) (err error) {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 
-	if f.Config, err = f.restConfig(); err != nil {
+	if err := exportAPIServerAddress(f.apiServerEnvFile); err != nil {
+		return err
+	}
+	if f.Config, err = restConfig(f.kubeconfig, &clientcmd.ConfigOverrides{}); err != nil {
 		return err
 	}
 	logger.Info("Starting", "version", f.Release.Version, "apiServer", f.Config.Host)
 	return operator.Run(log.IntoContext(cmd.Context(), logger), f.Options)
-}
-
-func (f *startFlags) restConfig() (*rest.Config, error) {
-	if err := exportAPIServerAddress(f.apiServerEnvFile); err != nil {
-		return nil, err
-	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("there is no cluster to connect to: pass --kubeconfig, set KUBECONFIG, or run in a pod")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
-	}
-	config.QPS = -1 // The API server's priority and fairness does the limiting.
-	return config, nil
 }
 
 var apiServerVariable = regexp.MustCompile(`(?m)^(?:export +)?(KUBERNETES_SERVICE_(?:HOST|PORT))=["']?([^"'\s]+)`)

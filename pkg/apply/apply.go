@@ -21,6 +21,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 )
 
 // Applier applies bundles, one at a time.
@@ -30,6 +31,8 @@ type Applier struct {
 	live     client.Reader
 	recorder events.EventRecorder
 	written  map[string]write
+	// settled is what each object was last known to match, which tells a repair from a change of ours.
+	settled map[string]client.Object
 }
 
 // write is our last write to an object.
@@ -39,7 +42,7 @@ type write struct {
 
 // New returns an Applier. The client must read Kinds from a cache.
 func New(cached client.Client, live client.Reader, recorder events.EventRecorder) *Applier {
-	return &Applier{cached: cached, live: live, recorder: recorder, written: map[string]write{}}
+	return &Applier{cached: cached, live: live, recorder: recorder, written: map[string]write{}, settled: map[string]client.Object{}}
 }
 
 // Apply creates or repairs every object, even after one fails, and then prunes the bundle's others.
@@ -48,7 +51,7 @@ func (a *Applier) Apply(ctx context.Context, bundle string, objects []client.Obj
 	var applied []client.Object
 	var problems []*fault.Fault
 	for _, desired := range objects {
-		current, err := a.ensure(ctx, desired)
+		current, err := a.Ensure(ctx, desired)
 		if err != nil {
 			problem := fault.New("ApplyFailed", "applying %s: %v", describe(desired), err)
 			problem.Permanent = apierrors.IsInvalid(err)
@@ -66,7 +69,16 @@ func (a *Applier) Apply(ctx context.Context, bundle string, objects []client.Obj
 	return applied, problems
 }
 
-func (a *Applier) ensure(ctx context.Context, desired client.Object) (client.Object, error) {
+// Ensure creates or repairs one object, and returns it as it now is in the cluster.
+func (a *Applier) Ensure(ctx context.Context, desired client.Object) (client.Object, error) {
+	current, err := a.converge(ctx, desired)
+	if err == nil {
+		a.settled[describe(desired)] = desired
+	}
+	return current, err
+}
+
+func (a *Applier) converge(ctx context.Context, desired client.Object) (client.Object, error) {
 	current := empty(desired)
 	err := a.cached.Get(ctx, client.ObjectKeyFromObject(desired), current)
 	if err == nil && !a.behindOurWrite(current) {
@@ -107,7 +119,7 @@ func (a *Applier) create(ctx context.Context, desired client.Object) (client.Obj
 		return nil, err
 	}
 	a.written[describe(desired)] = write{desired, created}
-	a.report(ctx, created, "Created", "")
+	a.report(ctx, created, a.action(desired, "Created"), "it did not exist")
 	return created, nil
 }
 
@@ -130,7 +142,7 @@ func (a *Applier) update(ctx context.Context, desired, current client.Object) (c
 		return nil, err
 	}
 	a.written[describe(desired)] = write{desired, merged}
-	a.report(ctx, merged, "Updated", strings.Join(changed[:min(len(changed), 5)], ", "))
+	a.report(ctx, merged, a.action(desired, "Updated"), strings.Join(changed[:min(len(changed), 5)], ", "))
 	return merged, nil
 }
 
@@ -173,13 +185,23 @@ func (a *Applier) delete(ctx context.Context, object client.Object, why string) 
 		return err
 	}
 	delete(a.written, describe(object))
+	delete(a.settled, describe(object))
 	a.report(ctx, object, "Deleted", why)
 	return nil
 }
 
+// action names a write, and counts it if it was a repair.
+func (a *Applier) action(desired client.Object, otherwise string) string {
+	if !reflect.DeepEqual(a.settled[describe(desired)], desired) {
+		return otherwise
+	}
+	metrics.Repaired(reflect.TypeOf(desired).Elem().Name())
+	return "Repaired"
+}
+
 func (a *Applier) report(ctx context.Context, object client.Object, action, detail string) {
 	log.FromContext(ctx).Info(action, "object", describe(object), "detail", detail)
-	a.recorder.Eventf(object, nil, corev1.EventTypeNormal, action, action, "%.1000s", strings.TrimSuffix(action+" "+describe(object)+": "+detail, ": "))
+	a.recorder.Eventf(object, nil, corev1.EventTypeNormal, action, action, "%.1000s", action+" "+describe(object)+": "+detail)
 }
 
 func describe(object client.Object) string {

@@ -50,6 +50,8 @@ type Sources struct {
 	// ExtraCA is a CA given on the command line.
 	ExtraCA     Source
 	SystemRoots string
+	// Now decides only warnings, never an object.
+	Now time.Time
 
 	// What is deployed now, to fall back on while a source is broken.
 	LastCloudConf, LastTrustedCA Source

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	configv1 "github.com/openshift/api/config/v1"
+	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
@@ -13,5 +14,6 @@ var Scheme = clientgoscheme.Scheme
 
 func init() {
 	utilruntime.Must(configv1.Install(Scheme))
+	utilruntime.Must(monitoringv1.AddToScheme(Scheme))
 	utilruntime.Must(v1alpha1.AddToScheme(Scheme))
 }

@@ -52,6 +52,7 @@ func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now
 		CloudConfig:   f.readCloudConfig(ctx, from, wanted.ManagedConfig),
 		Credentials:   ReadSecret(ctx, from, Namespace, wanted.CredentialsSecret),
 		ProxyCA:       readConfigMap(ctx, from, ConfigNamespace, f.Proxy.Spec.TrustedCA.Name),
+		Now:           now,
 		SystemRoots:   systemRoots(),
 		LastCloudConf: readConfigMap(ctx, from, Namespace, LastGoodCloudConf),
 		LastTrustedCA: readConfigMap(ctx, from, Namespace, TrustedCA),

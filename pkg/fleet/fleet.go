@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
@@ -18,6 +20,8 @@ type Provider interface {
 	Observe(ctx context.Context, groups []v1alpha1.NodeGroup) ([]Group, error)
 	// Instances returns the machines of those groups that are really ours, by the NodeGroup's name.
 	Instances(ctx context.Context, groups []v1alpha1.NodeGroup) (map[string][]Instance, error)
+	// ExplainNodes says, by name, why the CCM cannot find the machines of those Nodes that it cannot.
+	ExplainNodes(ctx context.Context, nodes []*corev1.Node) (map[string]*fault.Fault, error)
 	// JoinTemplate is the path in bindata of the user data that runs kubeadm join on this cloud.
 	JoinTemplate() string
 	Region() string

@@ -18,13 +18,17 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/statefulnodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
 // addFleet adds the controllers of machines. They share one connection to the cloud, made on first use.
 func addFleet(mgr manager.Manager, options Options, inputs *watch.Objects) error {
-	connector := &aws.Connector{Options: aws.Options{WebIdentity: webIdentity(mgr.GetClient())}}
+	connector := &aws.Connector{Options: aws.Options{
+		WebIdentity: webIdentity(mgr.GetClient()),
+		Observer:    func(call aws.Call) { metrics.AWSCalled(call.Action, call.Failure, call.Duration) },
+	}}
 	tick := cmp.Or(options.FleetTick, fleet.Tick)
 	groups := &nodegroup.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
 	certificates := &approver.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}

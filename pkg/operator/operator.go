@@ -19,6 +19,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/clusteroperator"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/monitoring"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
@@ -98,5 +100,13 @@ func runControllers(ctx context.Context, options Options, inputs *watch.Objects)
 	if err := addFleet(mgr, options, inputs); err != nil {
 		return err
 	}
+	if err := monitoring.Add(mgr, inputs); err != nil {
+		return err
+	}
+	stopExporting, err := metrics.ExportGroups(mgr.GetCache())
+	if err != nil {
+		return err
+	}
+	defer stopExporting()
 	return mgr.Start(ctx)
 }

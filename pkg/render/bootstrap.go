@@ -134,9 +134,5 @@ func (p *Plan) bootstrapWarnings() []*fault.Fault {
 				"the bootstrap Pod will lack %v of Secret %s and cannot log in to the cloud: pass --credentials-file", credentials.Keys, credentials.Secret))
 		}
 	}
-	if caFiles := p.caMounts(); len(caFiles) > 0 && !p.hasPrivateCA {
-		warnings = append(warnings, fault.New("CABundleMissing",
-			"the CCM reads a CA from %s, but none was given, so the bootstrap Pod has only the system's roots there: pass --ca-file", caFiles[0]))
-	}
 	return warnings
 }

@@ -35,6 +35,10 @@ func (p *Plan) addConfig() {
 		p.files, origin = last.Data, last.Origin
 	}
 	p.Secrets = append(p.Secrets, p.config.Secrets...)
+	if last := p.facts.LastCloudConf.Data; last != nil && !maps.Equal(last, p.files) {
+		deployed, _ := p.Platform.Convert(last, p.facts) // Running pods still have that one's secrets.
+		p.Secrets = append(p.Secrets, deployed.Secrets...)
+	}
 
 	lastGood := configMap(cluster.LastGoodCloudConf, p.files)
 	lastGood.Annotations = map[string]string{cluster.SourceAnnotation: origin}

@@ -39,10 +39,15 @@ func (p *Plan) checkCredentials() {
 // KnownHashes returns the config hashes of the pods whose secrets are all in Secrets.
 // A pod that started before its credentials were changed or deleted has others.
 func (p *Plan) KnownHashes() []string {
-	if p.Platform != nil && p.needsCredentials() && p.Platform.Credentials.Problem(p.facts.Credentials) != nil {
+	if p.files == nil || p.needsCredentials() && p.Platform.Credentials.Problem(p.facts.Credentials) != nil {
 		return nil
 	}
-	var hashes []string
+	hashes := []string{p.configHash()}
+	// The deployed pods' config is the last good one, whose secrets are known too.
+	_, credentials, _ := strings.Cut(hashes[0], ".")
+	if _, deployed, _ := strings.Cut(p.facts.LastConfigHash, "."); deployed == credentials {
+		hashes = append(hashes, p.facts.LastConfigHash)
+	}
 	for _, bundle := range p.Bundles {
 		for _, object := range bundle.Objects {
 			if deployment, ok := object.(*appsv1.Deployment); ok {

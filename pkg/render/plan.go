@@ -73,6 +73,7 @@ func SteadyState(facts *cluster.Facts) *Plan {
 	plan.addConfig()
 	plan.addTrust()
 	plan.checkCredentials()
+	plan.checkProxy()
 	plan.addCCM()
 	plan.publishConfig()
 	plan.addAutoscaler()

@@ -2,10 +2,12 @@ package render
 
 import (
 	"cmp"
+	"crypto/x509"
 	"encoding/pem"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/util/cert"
 
@@ -34,6 +36,10 @@ func (p *Plan) addTrust() {
 	)
 	slices.Sort(private)
 	p.hasPrivateCA = len(private) > 0
+	if caFiles := p.caMounts(); len(caFiles) > 0 && !p.hasPrivateCA && len(p.Problems) == problems {
+		p.warn("CABundleMissing", "the CCM reads a CA from %s, but none is given, so it has only the system's roots: "+
+			"add the key %s to the cloud config's ConfigMap, or pass --ca-file to render", caFiles[0], cluster.CloudCAKey)
+	}
 	p.trust = strings.Join(slices.Compact(private), "") + p.facts.SystemRoots
 	if len(p.trust) > maxConfigSize {
 		p.fail(fault.Invalid("InvalidCABundle", "the CA bundles and the system's roots come to %d bytes, over the 1 MiB that ConfigMap %s holds: list only private CAs",
@@ -61,13 +67,18 @@ func (p *Plan) certificates(source cluster.Source, key string) []string {
 		p.fail(problem)
 		return nil
 	}
+	name, _, _ := strings.Cut(source.Name, ", key ")
 	text, textErr := cluster.Text(source.Data[key])
 	parsed, err := cert.ParseCertsPEM([]byte(text))
 	// The PEM reader skips a damaged block without a word.
 	if textErr != nil || err != nil || len(parsed) != strings.Count(text, "BEGIN CERTIFICATE-") {
-		name, _, _ := strings.Cut(source.Name, ", key ")
 		p.fail(fault.Invalid("InvalidCABundle", "%s: %s has no certificate, or a damaged one: give whole PEM certificates, not indented", name, key))
 		return nil
+	}
+	// A bundle often keeps an old CA beside its successor.
+	newest := slices.MaxFunc(parsed, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	if p.facts.Now.After(newest.NotAfter) {
+		p.warn("CAExpired", "%s: every certificate in %s has expired, the last on %s: add the current CA", name, key, newest.NotAfter.Format(time.DateOnly))
 	}
 	var certificates []string
 	for _, certificate := range parsed {

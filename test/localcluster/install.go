@@ -52,7 +52,7 @@ func (c *Cluster) install(ctx context.Context, options Options) error {
 	return nil
 }
 
-// InstallOpenShiftCRDs installs config.openshift.io CRDs, named as their files end in the openshift/api module.
+// InstallOpenShiftCRDs installs OpenShift's CRDs, named as their files end in the openshift/api module.
 func (c *Cluster) InstallOpenShiftCRDs(ctx context.Context, names ...string) error {
 	list := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api")
 	list.Dir = process.InCheckout()
@@ -61,7 +61,7 @@ func (c *Cluster) InstallOpenShiftCRDs(ctx context.Context, names ...string) err
 		return fmt.Errorf("finding the openshift/api module: %w", err)
 	}
 	for _, name := range names {
-		crds, err := ReadObjects(filepath.Join(strings.TrimSpace(string(module)), "config/v1/zz_generated.crd-manifests", "*_"+name+".crd.yaml"))
+		crds, err := ReadObjects(filepath.Join(strings.TrimSpace(string(module)), "*/v1/zz_generated.crd-manifests", "*_"+name+".crd.yaml"))
 		if err != nil {
 			return err
 		}

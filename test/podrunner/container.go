@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,9 +40,13 @@ type Runner struct {
 	HostPaths map[string]string
 	// Env is what the machine would provide, such as where its metadata is.
 	Env []string
-	// Unpullable lists the images that the registry lacks.
-	Unpullable []string
+
+	// logs has the latest process of each scheduled Pod, by the Pod's name.
+	logs *sync.Map
 }
+
+// UnpullableImage is an image that no registry has.
+const UnpullableImage = "example.com/no-such-image"
 
 // Start runs the Pod's init containers and then its first container, once.
 // They share an emptyDir only where they mount it at the same path.

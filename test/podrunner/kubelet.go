@@ -3,6 +3,7 @@ package podrunner
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,9 +42,10 @@ type run struct {
 	notBefore time.Time
 }
 
-// RunScheduled runs the operands' Pods as the scheduler places them, until stop is called.
+// RunScheduled runs the Pods in our two namespaces as the scheduler places them, until stop is called.
 func (r *Runner) RunScheduled(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
+	r.logs = &sync.Map{}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -62,12 +64,23 @@ func (r *Runner) RunScheduled(ctx context.Context) (stop func()) {
 	}
 }
 
+// Log returns what a scheduled Pod has written since it last started.
+func (r *Runner) Log(pod string) string {
+	if p, ok := r.logs.Load(pod); ok {
+		return p.(*process.Process).Log()
+	}
+	return ""
+}
+
 // sync leaves whatever fails to the next round, as a kubelet does.
 func (r *Runner) sync(ctx context.Context, runs map[types.UID]*run) {
 	var pods corev1.PodList
-	if r.Cluster.Client.List(ctx, &pods, client.InNamespace(cluster.Namespace)) != nil {
+	if r.Cluster.Client.List(ctx, &pods) != nil {
 		return
 	}
+	pods.Items = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.Namespace != cluster.Namespace && pod.Namespace != cluster.OperatorNamespace
+	})
 	for uid, run := range runs {
 		if !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.UID == uid && pod.DeletionTimestamp == nil }) {
 			run.kill()
@@ -99,7 +112,7 @@ func (r *Runner) advance(ctx context.Context, pod *corev1.Pod, run *run) {
 		run.status.Ready, run.status.State = false, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 	}
 	switch {
-	case slices.Contains(r.Unpullable, run.status.Image):
+	case run.status.Image == UnpullableImage:
 		waiting("ImagePullBackOff", "Back-off pulling image "+run.status.Image)
 	case run.process != nil && run.process.Exited():
 		// What terminationMessagePolicy FallbackToLogsOnError keeps.
@@ -115,6 +128,7 @@ func (r *Runner) advance(ctx context.Context, pod *corev1.Pod, run *run) {
 			waiting("ContainerCreating", err.Error())
 			return
 		}
+		r.logs.Store(pod.Name, run.process)
 		run.status.Ready, run.status.State = true, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now().Rfc3339Copy()}}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
@@ -57,7 +58,8 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 		})).
 		Watches(&corev1.Pod{}, enqueue).
 		Watches(&v1alpha1.NodeGroup{}, enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Node{}, enqueue, builder.WithPredicates(nodeChanged))
+		Watches(&corev1.Node{}, enqueue, builder.WithPredicates(nodeChanged)).
+		Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: r.timeInitialization})
 	for _, kind := range apply.Kinds() {
 		b = b.Watches(kind.Object, enqueue)
 	}
@@ -76,4 +78,10 @@ func stateOf(object client.Object) nodeState {
 var nodeChanged = predicate.Funcs{
 	CreateFunc: func(e event.CreateEvent) bool { return stateOf(e.Object).uninitialized },
 	UpdateFunc: func(e event.UpdateEvent) bool { return stateOf(e.ObjectOld) != stateOf(e.ObjectNew) },
+}
+
+func (r *Reconciler) timeInitialization(_ context.Context, e event.UpdateEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	if waited, was := status.Uninitialized(e.ObjectOld.(*corev1.Node)); was && !stateOf(e.ObjectNew).uninitialized {
+		metrics.NodeInitialized(r.Clock.Since(waited.Since))
+	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
@@ -26,7 +27,9 @@ func (r *Reconciler) writeStatus(ctx context.Context, p *pass) (time.Time, error
 	}
 	previous := operator.Status
 	var next time.Time
-	if operator.Status, next = status.Derive(previous, p.observation, p.now); equality.Semantic.DeepEqual(previous, operator.Status) {
+	operator.Status, next = status.Derive(previous, p.observation, p.now)
+	metrics.SetStatus(operator.Status, previous, len(p.observation.Uninitialized))
+	if equality.Semantic.DeepEqual(previous, operator.Status) {
 		return next, nil
 	}
 	if err := r.client.Status().Update(ctx, operator); err != nil {

@@ -53,6 +53,23 @@ func filter(name string, values ...string) []ec2types.Filter {
 	return []ec2types.Filter{{Name: &name, Values: values}}
 }
 
+func (c *Client) describeInstances(ctx context.Context, filterName string, values []string) ([]instance, error) {
+	return collect(values, maxFilterValues, func(values []string, token *string) (page []instance, _ *string, _ error) {
+		out, err := c.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
+			Filters: filter(filterName, values...), MaxResults: new(int32(1000)), NextToken: token,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, reservation := range out.Reservations {
+			for i := range reservation.Instances {
+				page = append(page, c.config.instanceFrom(&reservation.Instances[i]))
+			}
+		}
+		return page, out.NextToken, nil
+	})
+}
+
 // readMembers fills in only the groups and their instances.
 func (c *Client) readMembers(ctx context.Context, names []string) (*inventory, error) {
 	groups, err := c.describeGroups(ctx, names...)
@@ -65,20 +82,7 @@ func (c *Client) readMembers(ctx context.Context, names []string) (*inventory, e
 			populated = append(populated, *group.AutoScalingGroupName)
 		}
 	}
-	instances, err := collect(populated, maxFilterValues, func(names []string, token *string) (page []instance, _ *string, _ error) {
-		out, err := c.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
-			Filters: filter("tag:"+groupNameTag, names...), MaxResults: new(int32(1000)), NextToken: token,
-		})
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, reservation := range out.Reservations {
-			for i := range reservation.Instances {
-				page = append(page, c.config.instanceFrom(&reservation.Instances[i]))
-			}
-		}
-		return page, out.NextToken, nil
-	})
+	instances, err := c.describeInstances(ctx, "tag:"+groupNameTag, populated)
 	return &inventory{
 		config:    c.config,
 		groups:    index(groups, func(g *asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName }),

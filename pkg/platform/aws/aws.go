@@ -25,6 +25,7 @@ var Platform = cloud.Platform{
 	Verbosity:     2,
 	ConfigPath:    cloud.UsualConfigPath,
 	ManagedConfig: true,
+	UsesMetadata:  true,
 	Convert:       convert,
 }
 

@@ -48,6 +48,9 @@ type Platform struct {
 	// Args are added to the shared ones, and replace those of the same name. It may be nil.
 	Args func(*cluster.Facts) []string
 
+	// UsesMetadata is true if the CCM asks its machine's metadata service.
+	UsesMetadata bool
+
 	// ConfigPath is where the pod has its config. The source's other keys are files beside it.
 	ConfigPath string
 	// ManagedConfig prefers the config that cluster-config-operator derives.

@@ -1,0 +1,62 @@
+# A Prometheus rule file, not a template. Each alert's runbook is its section of docs/runbooks.md.
+groups:
+- name: cluster-cloud-operator
+  rules:
+  - alert: CloudControllerManagerUnavailable
+    expr: max by (namespace) (cluster_cloud_operator_condition{type="Available"}) == 0
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: No cloud-controller-manager is available.
+      description: New Nodes stay tainted and load balancers are not updated. Run `cluster-cloud-operator doctor`.
+  - alert: CloudOperatorDegraded
+    expr: max by (namespace) (cluster_cloud_operator_condition{type="Degraded"}) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The ClusterOperator cloud-controller-manager is Degraded.
+      description: Cluster upgrades are blocked. Run `cluster-cloud-operator doctor`.
+  - alert: CloudOperatorAbsent
+    expr: absent(cluster_cloud_operator_condition{type="Available"})
+    for: 15m
+    labels: {severity: warning, namespace: openshift-cloud-controller-manager-operator}
+    annotations:
+      summary: No leading cluster-cloud-operator is being scraped.
+      description: Nothing is repaired, groups do not change, and its other alerts cannot fire. Run `cluster-cloud-operator doctor`.
+  - alert: CloudNodesUninitialized
+    expr: max by (namespace) (cluster_cloud_operator_condition{type="NodesInitialized"}) == 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Nodes have waited 10 minutes for the cloud-controller-manager.
+      description: No pod is scheduled on them. Run `cluster-cloud-operator doctor`.
+  - alert: CloudOperandRepairLoop
+    expr: sum by (namespace, kind) (increase(cluster_cloud_operator_repairs_total[15m])) > 10
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Something keeps changing the operator's objects.
+      description: A {{ $labels.kind }} was repaired more than 10 times in 15 minutes.
+  - alert: CloudAutoscalerUnavailable
+    expr: max by (namespace) (cluster_cloud_operator_condition{type="AutoscalerAvailable"}) == 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The cluster-autoscaler is not available.
+      description: Groups do not grow or shrink with the load. Run `cluster-cloud-operator doctor`.
+  - alert: CloudGroupDegraded
+    expr: max by (namespace, kind, group) (cluster_cloud_operator_group_degraded) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A group of machines is Degraded.
+      description: "{{ $labels.kind }} {{ $labels.group }} has a problem. Run `cluster-cloud-operator doctor`."
+  - alert: CloudAWSCallsFailing
+    expr: >-
+      sum by (namespace) (rate(cluster_cloud_operator_aws_calls_total{result!="Success"}[10m]))
+      / sum by (namespace) (rate(cluster_cloud_operator_aws_calls_total[10m])) > 0.5
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Most of the operator's calls to AWS fail.
+      description: Groups cannot be changed, and certificates are not approved.

@@ -1,0 +1,9 @@
+OPERATOR ?= bin/cluster-cloud-operator start
+
+.PHONY: bench
+bench: tools build ## Measure an operator from outside (OPERATOR=; PEER_OPERATOR= and PEER_CONFIG_SYNC= add the peer)
+	go run ./test/bench -operator='$(OPERATOR)' -peer-operator='$(PEER_OPERATOR)' -peer-config-sync='$(PEER_CONFIG_SYNC)' $(BENCHFLAGS)
+
+.PHONY: bench-parts
+bench-parts: tools build ## Run the Go benchmarks: config conversion, doctor, and groups
+	go test -p 1 -run '^$$' -bench . -benchtime 3x -timeout 30m ./...

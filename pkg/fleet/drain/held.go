@@ -1,0 +1,40 @@
+package drain
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// Held names the pods that a disruption budget keeps on the Node. Unlike Drain, it only reads.
+func Held(ctx context.Context, reader client.Reader, node *corev1.Node, now time.Time) ([]*fault.Fault, error) {
+	var pods corev1.PodList
+	if err := reader.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
+		return nil, err
+	}
+	var held []*fault.Fault
+	for _, pod := range pods.Items {
+		if !mustLeave(&pod, node, now) || pod.DeletionTimestamp != nil {
+			continue
+		}
+		var budgets policyv1.PodDisruptionBudgetList
+		if err := reader.List(ctx, &budgets, client.InNamespace(pod.Namespace)); err != nil {
+			return nil, err
+		}
+		for _, budget := range budgets.Items {
+			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+			if err == nil && selector.Matches(labels.Set(pod.Labels)) && budget.Status.DisruptionsAllowed == 0 {
+				held = append(held, fault.New(ReasonBlocked, "pod %s/%s cannot leave Node %s: PodDisruptionBudget %s needs %d healthy pods and has %d",
+					pod.Namespace, pod.Name, node.Name, budget.Name, budget.Status.DesiredHealthy, budget.Status.CurrentHealthy))
+			}
+		}
+	}
+	return held, nil
+}

@@ -1,0 +1,35 @@
+package render
+
+import (
+	"io/fs"
+	"strings"
+
+	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/bindata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+)
+
+const runbooks = "https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#"
+
+// Monitoring returns the ServiceMonitor and the alert rules. They are in no plan and not in the payload,
+// because their CRDs may be absent or come later.
+func Monitoring(facts *cluster.Facts) (Bundle, error) {
+	objects, err := objectsFrom(facts, "monitoring/service-monitor.yaml")
+	if err != nil {
+		return Bundle{}, err
+	}
+	rules := &monitoringv1.PrometheusRule{ObjectMeta: metav1.ObjectMeta{Namespace: objects[0].GetNamespace(), Name: objects[0].GetName()}}
+	text, err := fs.ReadFile(bindata.FS, "monitoring/alerts.yaml")
+	if err == nil {
+		err = yaml.UnmarshalStrict(text, &rules.Spec)
+	}
+	for _, group := range rules.Spec.Groups {
+		for _, rule := range group.Rules {
+			rule.Annotations["runbook_url"] = runbooks + strings.ToLower(rule.Alert)
+		}
+	}
+	return NewBundle("monitoring", append(objects, rules)...), err
+}

@@ -1,0 +1,28 @@
+package render
+
+import (
+	"net/url"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+const metadataURL = "http://169.254.169.254"
+
+// checkProxy warns of what the CCM would send to the proxy although no proxy can reach it.
+func (p *Plan) checkProxy() {
+	proxy := p.facts.Proxy.Status
+	choose := (&httpproxy.Config{HTTPProxy: proxy.HTTPProxy, HTTPSProxy: proxy.HTTPSProxy, NoProxy: proxy.NoProxy}).ProxyFunc()
+	check := func(reason, what, target string) {
+		address, err := url.Parse(target)
+		if err != nil {
+			return
+		}
+		if through, _ := choose(address); through != nil {
+			p.warn(reason, "Proxy cluster would catch the CCM's requests to %s: add %s to its noProxy", what, address.Hostname())
+		}
+	}
+	check("ProxyCatchesAPIServer", "the API server", p.facts.Infrastructure.Status.APIServerInternalURL)
+	if p.Platform.UsesMetadata {
+		check("ProxyCatchesMetadata", "instance metadata", metadataURL)
+	}
+}

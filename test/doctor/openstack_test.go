@@ -1,0 +1,44 @@
+package doctor
+
+import (
+	"bytes"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/openstacksim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/story"
+)
+
+func TestOnOpenStack(t *testing.T) {
+	p := admit(t, "openstack")
+	config, secret := p.Cloud.Objects[0].(*corev1.ConfigMap), p.Cloud.Objects[1].(*corev1.Secret)
+	ca, clouds := config.Data[cluster.CloudCAKey], secret.Data["clouds.yaml"]
+	delete(config.Data, cluster.CloudCAKey)
+	p.Cloud.Objects = p.Cloud.Objects[:1]
+	p.Cloud.Infrastructure.Status.ControlPlaneTopology = "SingleReplica"
+	p.must(p.AddNode(t.Context(), "master"))
+	p.must(p.Install(t.Context()))
+	setClouds := func(key string, content []byte) {
+		edit(p, secret, func(s *corev1.Secret) { s.Data = map[string][]byte{key: content} })
+	}
+
+	p.finds("problem config/CredentialsMissing: openstack-cloud-credentials does not exist")
+	secret.Data = nil
+	p.add(secret)
+	setClouds("clouds.yml", clouds)
+	p.finds("problem config/CredentialsMissing: nothing under the key clouds.yaml")
+
+	setClouds("clouds.yaml", bytes.Replace(clouds, []byte(`username: "`+openstacksim.User), []byte(`username: "someone`), 1))
+	p.finds("problem "+ccm+"/CANotTrusted: unknown authority", "warning config/CABundleMissing")
+	p.setConfig(cluster.CloudCAKey, ca)
+	p.finds("problem " + ccm + "/CredentialsRefused")
+
+	setClouds("clouds.yaml", clouds)
+	p.add(taintedNode("ghost"))
+	p.finds("problem nodes/InstanceNotFound: Node ghost: the CCM says:")
+
+	p.setConfig("config", "[Global]\npassword = hunter2#tail\n")
+	p.finds("problem config/CredentialCutShort: " + story.ConfigName)
+}
