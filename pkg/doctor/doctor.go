@@ -16,7 +16,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 )
 
@@ -24,7 +24,7 @@ import (
 type examination struct {
 	client  client.Reader
 	logs    kubernetes.Interface
-	connect fleet.Connect
+	connect stateful.Connect
 	// timeout bounds each request to the API server, and each question to the cloud.
 	timeout time.Duration
 	now     time.Time
@@ -40,7 +40,7 @@ type examination struct {
 }
 
 // Examine returns an error only if it cannot reach the API server. config.Timeout bounds each request.
-func Examine(ctx context.Context, config *rest.Config, connect fleet.Connect) (Report, error) {
+func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect) (Report, error) {
 	e := &examination{connect: connect, timeout: config.Timeout, now: time.Now(), plan: &render.Plan{}}
 	clients, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -78,7 +78,7 @@ func Examine(ctx context.Context, config *rest.Config, connect fleet.Connect) (R
 }
 
 // askCloud runs ask with the cloud, or notes why it cannot. It reports whether there was an answer.
-func (e *examination) askCloud(ctx context.Context, n *notes, what string, ask func(context.Context, fleet.Provider) error) bool {
+func (e *examination) askCloud(ctx context.Context, n *notes, what string, ask func(context.Context, stateful.Provider) error) bool {
 	if e.facts == nil {
 		return false
 	}

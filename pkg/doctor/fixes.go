@@ -31,6 +31,7 @@ var fixes = map[string]string{
 	"NodeWaiting":                       "A new Node usually waits a few seconds.",
 	"CertificatePending":                "Mend the cause, and the kubelet asks again. Approve by hand only a request that you know to be your machine's.",
 	"DrainBlocked":                      "Let the workload's other pods become ready, or loosen its PodDisruptionBudget.",
+	"QuorumAtRisk":                      "Bring that member back before any other change. `journalctl -u cluster-member` on its machine says what it waits for.",
 	"LaunchFailed":                      "Mend what AWS names, such as a quota, or add instance types or subnets to the group.",
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/csr"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 )
 
 // approvalTime is how long a request may be pending before that is worth a word.
@@ -24,13 +25,14 @@ func (e *examination) checkGroups(ctx context.Context, n *notes) {
 	if err := e.client.List(ctx, &groups); !meta.IsNoMatchError(err) && n.looked("the NodeGroups", err) && len(groups.Items) > 0 {
 		e.checkNodeGroups(ctx, n, groups.Items)
 	}
+	e.checkStatefulGroups(ctx, n)
 	e.checkDrains(ctx, n)
 }
 
 func (e *examination) checkNodeGroups(ctx context.Context, n *notes, groups []v1alpha1.NodeGroup) {
 	nodes := fleet.IndexNodes(e.nodes)
 	var instances map[string][]fleet.Instance
-	live := e.askCloud(ctx, n, "checking the NodeGroups against the cloud", func(ctx context.Context, provider fleet.Provider) error {
+	live := e.askCloud(ctx, n, "checking the NodeGroups against the cloud", func(ctx context.Context, provider stateful.Provider) error {
 		observed, err := provider.Observe(ctx, groups)
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
@@ -71,7 +71,7 @@ func (e *examination) checkNodes(ctx context.Context, n *notes) {
 		return logged[node.Name] != nil && logged[node.Name].Reason != "InstanceNotFound"
 	})
 	if len(unclear) > 0 {
-		e.askCloud(ctx, n, "looking for the instances of tainted Nodes", func(ctx context.Context, provider fleet.Provider) (err error) {
+		e.askCloud(ctx, n, "looking for the instances of tainted Nodes", func(ctx context.Context, provider stateful.Provider) (err error) {
 			inCloud, err = provider.ExplainNodes(ctx, unclear)
 			return err
 		})

@@ -53,4 +53,11 @@ func (g *groups) Collect(samples chan<- prometheus.Metric) {
 			"up_to_date": group.Status.UpToDateInstances, "ready": group.Status.ReadyNodes,
 		})
 	}
+	var statefulGroups v1alpha1.StatefulNodeGroupList
+	_ = g.cache.List(ctx, &statefulGroups, client.UnsafeDisableDeepCopy)
+	for _, group := range statefulGroups.Items {
+		export("StatefulNodeGroup", group.Name, group.Status.Conditions, map[string]int32{
+			"desired": int32(len(group.Spec.Members)), "up_to_date": group.Status.UpToDateMembers, "ready": group.Status.HealthyMembers,
+		})
+	}
 }

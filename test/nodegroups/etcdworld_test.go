@@ -50,7 +50,7 @@ type etcdWorld struct {
 }
 
 // newEtcdWorld has a group of members a, b, …, whose addresses are given so that the test knows them beforehand.
-func newEtcdWorld(t *testing.T, members ...string) *etcdWorld {
+func newEtcdWorld(t testing.TB, members ...string) *etcdWorld {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has all of 127.0.0.0/8 on loopback")
 	}

@@ -2,6 +2,8 @@ package nodegroups
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,9 +13,11 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -79,6 +83,35 @@ func (w *etcdWorld) stopEtcd(name string) {
 	})
 }
 
+// doctorFindsTheQuorumAtRisk has no lease to go by, so it asks etcd itself.
+func (w *etcdWorld) doctorFindsTheQuorumAtRisk() {
+	command := exec.Command(must(process.Operator()), "doctor", "--output=json", "--kubeconfig="+local.Kubeconfig)
+	command.Env = guardsEnv
+	w.stop()
+	edit(w.world, w.group, func(g *statefulGroup) { g.Status.Findings = nil; w.must(local.Client.Status().Update(w.Context(), g)) })
+	output, _ := command.Output() // It finds more, as no CCM runs here.
+	if !strings.Contains(string(output), `"id": "QuorumAtRisk"`) || !strings.Contains(string(output), "StatefulNodeGroup etcd: 2 of 3 etcd voters are healthy") {
+		w.Errorf("doctor says:\n%s", output)
+	}
+	w.start()
+}
+
+func (w *etcdWorld) metricsShowTwoOfThreeMembers() {
+	w.await(func() error {
+		reply := httptest.NewRecorder()
+		promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
+		for _, series := range []string{
+			`group_machines{group="etcd",kind="StatefulNodeGroup",state="desired"} 3`, `group_machines{group="etcd",kind="StatefulNodeGroup",state="ready"} 2`,
+			`aws_calls_total{action="ec2:DescribeVolumes",result="Success"}`, `aws_call_seconds_total{action="ec2:DescribeVolumes"}`,
+		} {
+			if !strings.Contains(reply.Body.String(), "\ncluster_cloud_operator_"+series) {
+				return errors.New("the metrics lack " + series)
+			}
+		}
+		return nil
+	})
+}
+
 func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	w := newEtcdWorld(t, "a", "b", "c")
 	w.provision("--dry-run", true, "would create Auto Scaling group "+w.ClusterID+"-etcd-c of 1 to 1", w.group)
@@ -130,6 +163,8 @@ func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	if w.passes(3); len(w.calls(terminations)) > 0 || w.group.Status.Findings[0].Reason != "QuorumAtRisk" {
 		t.Fatalf("with one member down: %v, %v", w.calls(terminations), w.group.Status.Findings)
 	}
+	w.doctorFindsTheQuorumAtRisk()
+	w.metricsShowTwoOfThreeMembers()
 
 	settings := &v1alpha1.CloudOperator{ObjectMeta: metav1.ObjectMeta{Name: cluster.Singleton}, Spec: v1alpha1.CloudOperatorSpec{ManagementState: v1alpha1.Unmanaged}}
 	w.put(settings)

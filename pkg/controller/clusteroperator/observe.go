@@ -88,6 +88,7 @@ func relatedObjects(plan *render.Plan) []configv1.ObjectReference {
 		{Group: configv1.GroupName, Resource: "infrastructures", Name: cluster.Singleton},
 		{Group: v1alpha1.GroupVersion.Group, Resource: "cloudoperators"},
 		{Group: v1alpha1.GroupVersion.Group, Resource: "nodegroups"},
+		{Group: v1alpha1.GroupVersion.Group, Resource: "statefulnodegroups"},
 	}
 	for _, bundle := range plan.Bundles {
 		for _, object := range slices.DeleteFunc(slices.Clone(bundle.Objects), func(o client.Object) bool { return o.GetNamespace() == cluster.Namespace }) {
