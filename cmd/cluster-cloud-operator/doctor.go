@@ -111,5 +111,5 @@ func (f *doctorFlags) examineCluster(ctx context.Context) (doctor.Report, error)
 	if err := os.Setenv(noMetadata, cmp.Or(os.Getenv(noMetadata), "true")); err != nil {
 		return doctor.Report{}, err
 	}
-	return doctor.Examine(ctx, config, (&aws.Connector{OwnCredentials: true}).StatefulProvider)
+	return doctor.Examine(ctx, config, (&aws.Connector{OwnCredentials: true}).Provider)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -38,8 +39,9 @@ func (f *inputFlags) read(ctx context.Context) (*cluster.Facts, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.infrastructure, err)
 	}
-	groups, err := provision.ReadNodeGroups(files)
-	if err != nil {
+	groups, groupsErr := provision.ReadNodeGroups(files)
+	_, membersErr := provision.ReadStatefulNodeGroups(files, facts)
+	if err := errors.Join(groupsErr, membersErr); err != nil {
 		return nil, err
 	}
 	facts.ReadAutoscaling(ctx, files, groups)

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"maps"
 	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -9,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -21,8 +21,8 @@ func merge(desired, live client.Object) client.Object {
 	merged := desired.DeepCopyObject().(client.Object)
 	live = live.DeepCopyObject().(client.Object)
 	objectMeta(merged).Set(objectMeta(live))
-	merged.SetLabels(overlay(live.GetLabels(), desired.GetLabels()))
-	merged.SetAnnotations(overlay(live.GetAnnotations(), desired.GetAnnotations()))
+	merged.SetLabels(labels.Merge(live.GetLabels(), desired.GetLabels()))
+	merged.SetAnnotations(labels.Merge(live.GetAnnotations(), desired.GetAnnotations()))
 	for _, key := range peerAnnotations {
 		delete(merged.GetAnnotations(), key)
 	}
@@ -49,15 +49,8 @@ func objectMeta(object client.Object) reflect.Value {
 
 // mergePodMetadata keeps, among others, the annotation of `kubectl rollout restart`.
 func mergePodMetadata(desired *metav1.ObjectMeta, live metav1.ObjectMeta) {
-	desired.Labels = overlay(live.Labels, desired.Labels)
-	desired.Annotations = overlay(live.Annotations, desired.Annotations)
-}
-
-func overlay(theirs, ours map[string]string) map[string]string {
-	both := map[string]string{}
-	maps.Copy(both, theirs)
-	maps.Copy(both, ours)
-	return both
+	desired.Labels = labels.Merge(live.Labels, desired.Labels)
+	desired.Annotations = labels.Merge(live.Annotations, desired.Annotations)
 }
 
 // needsRecreating reports whether an immutable field differs.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 )
@@ -63,12 +64,6 @@ type Sources struct {
 	OtherCCM *Leaseholder
 }
 
-// Leaseholder is who holds a lease, and until when unless it renews.
-type Leaseholder struct {
-	Identity string
-	Expires  time.Time
-}
-
 // Platform returns Infrastructure's platform status.
 func (f *Facts) Platform() *configv1.PlatformStatus { return f.Infrastructure.Status.PlatformStatus }
 
@@ -83,9 +78,9 @@ func (f *Facts) SingleReplica() bool {
 // ControlPlaneLabel returns the label, and taint, of the control plane's Nodes.
 func (f *Facts) ControlPlaneLabel() string {
 	if f.Standalone {
-		return "node-role.kubernetes.io/control-plane"
+		return KubeadmMasterLabel
 	}
-	return "node-role.kubernetes.io/master"
+	return MasterLabel
 }
 
 // IPFamilies returns "ipv4" and "ipv6" in the order of the service networks.
@@ -101,6 +96,11 @@ func (f *Facts) IPFamilies() []string {
 		}
 	}
 	return families
+}
+
+// ProxyConfig returns the Proxy's settings as Go's HTTP clients take them.
+func (f *Facts) ProxyConfig() *httpproxy.Config {
+	return &httpproxy.Config{HTTPProxy: f.Proxy.Status.HTTPProxy, HTTPSProxy: f.Proxy.Status.HTTPSProxy, NoProxy: f.Proxy.Status.NoProxy}
 }
 
 // GateEnabled reports whether the cluster has the feature gate on.

@@ -14,7 +14,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
@@ -79,19 +78,6 @@ func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now
 	}
 	f.OtherCCM = LiveHolder(&lease, now)
 	return nil
-}
-
-// LiveHolder returns who holds the lease at the time now, or nil.
-func LiveHolder(lease *coordinationv1.Lease, now time.Time) *Leaseholder {
-	holder := &Leaseholder{Identity: ptr.Deref(lease.Spec.HolderIdentity, "")}
-	if holder.Identity == "" || lease.Spec.RenewTime == nil {
-		return nil
-	}
-	holder.Expires = lease.Spec.RenewTime.Add(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
-	if !holder.Expires.After(now) {
-		return nil
-	}
-	return holder
 }
 
 func (f *Facts) readCloudConfig(ctx context.Context, from Getter, preferManaged bool) Source {

@@ -16,6 +16,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 )
 
@@ -38,11 +39,14 @@ func Files(facts *cluster.Facts, readErr error) Report {
 	}
 	// Bootstrap says better what missing credentials mean here.
 	n.addProblems(slices.DeleteFunc(slices.Clone(plan.Problems), func(f *fault.Fault) bool {
-		return f.Reason == render.ReasonCredentialsMissing && !f.Permanent
+		return f.Reason == cloud.ReasonCredentialsMissing && !f.Permanent
 	}))
 	warnings := plan.Warnings
 	if bootstrap, err := plan.Bootstrap(); err == nil {
-		warnings = bootstrap.Warnings
+		// What keeps only the steady state from being rendered is among the problems already.
+		warnings = slices.DeleteFunc(bootstrap.Warnings, func(f *fault.Fault) bool {
+			return slices.ContainsFunc(n.findings, func(found Finding) bool { return found.ID == f.Reason })
+		})
 	} else if len(n.findings) == 0 {
 		n.add(Problem, fault.From(err, "RenderFailed"))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 )
 
@@ -93,7 +94,7 @@ func (e *examination) askCloud(ctx context.Context, n *notes, what string, ask f
 	}
 	switch fault.From(err, "").Reason {
 	case "PlatformUnsupported":
-	case render.ReasonCredentialsMissing:
+	case cloud.ReasonCredentialsMissing:
 		n.add(Skipped, fault.New("NoCloudCredentials", "%s was skipped: there are no cloud credentials", what))
 	default:
 		n.looked(what, err)
@@ -110,21 +111,4 @@ func (l lenientAboutSecrets) Get(ctx context.Context, key client.ObjectKey, obje
 		return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
 	}
 	return err
-}
-
-// listInPages keeps only one page of whole objects in memory.
-func listInPages[T any, List interface {
-	*T
-	client.ObjectList
-}](ctx context.Context, reader client.Reader, visit func(List), options ...client.ListOption) error {
-	for token := ""; ; {
-		page := List(new(T))
-		if err := reader.List(ctx, page, append(options, client.Limit(250), client.Continue(token))...); err != nil {
-			return err
-		}
-		visit(page)
-		if token = page.GetContinue(); token == "" {
-			return nil
-		}
-	}
 }

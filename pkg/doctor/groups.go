@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/csr"
@@ -94,7 +95,7 @@ func (n *notes) addRecorded(group string, findings []v1alpha1.Finding) {
 
 // checkCertificates judges each pending request as the approver does. Without evidence, it can judge only the form.
 func (e *examination) checkCertificates(ctx context.Context, n *notes, evidence *csr.Evidence) {
-	n.looked("the CertificateSigningRequests", listInPages(ctx, e.client, func(page *certificatesv1.CertificateSigningRequestList) {
+	n.looked("the CertificateSigningRequests", cluster.ListInPages(ctx, e.client, func(page *certificatesv1.CertificateSigningRequestList) {
 		for i := range page.Items {
 			request := &page.Items[i]
 			if !csr.Pending(request) {

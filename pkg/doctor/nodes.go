@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
@@ -42,7 +43,7 @@ var syncError = regexp.MustCompile(`error syncing '([^']+)': (.*?)(?:, requeuing
 
 func (e *examination) listNodes(ctx context.Context, n *notes) {
 	nodes := []corev1.Node{}
-	if n.looked("the Nodes", listInPages(ctx, e.client, func(page *corev1.NodeList) {
+	if n.looked("the Nodes", cluster.ListInPages(ctx, e.client, func(page *corev1.NodeList) {
 		for _, node := range page.Items {
 			node.ManagedFields, node.Status = nil, corev1.NodeStatus{Conditions: node.Status.Conditions, Addresses: node.Status.Addresses}
 			nodes = append(nodes, node)

@@ -129,7 +129,7 @@ func (n *notes) addPodProblems(problems []*fault.Fault) {
 
 func (e *examination) surroundings(ctx context.Context, n *notes, namespace string, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) status.Surroundings {
 	around := status.Surroundings{Now: e.now, Secrets: e.plan.Secrets, KnownHashes: e.plan.KnownHashes()}
-	n.looked("the pods in "+namespace, listInPages(ctx, e.client, func(page *corev1.PodList) {
+	n.looked("the pods in "+namespace, cluster.ListInPages(ctx, e.client, func(page *corev1.PodList) {
 		for _, pod := range page.Items {
 			pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{NodeName: pod.Spec.NodeName}
 			around.Pods = append(around.Pods, pod)

@@ -9,9 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
+
+// Tick is how often a group is looked at while something is under way. The other waits are multiples of it.
+const Tick = 10 * time.Second
 
 // Provider is a cloud. It reads its own part of a NodeGroup's spec.
 type Provider interface {
@@ -26,9 +28,6 @@ type Provider interface {
 	JoinTemplate() string
 	Region() string
 }
-
-// Connect returns the cluster's provider, with the credentials that it finds through the Getter.
-type Connect func(context.Context, *cluster.Facts, cluster.Getter) (Provider, error)
 
 // Group is one group as it was observed. Every change can be repeated safely after a crash or a lost reply.
 type Group interface {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
@@ -53,9 +54,7 @@ func (x NodeIndex) Of(instance Instance) []*corev1.Node {
 
 // Usable tells whether a Node is Ready and a CCM has initialised it.
 func Usable(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == cluster.UninitializedTaint })
+	return cluster.NodeReady(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == cluster.UninitializedTaint })
 }
 
 // CheckJoined names the machines that are not Ready Nodes although their time to join is over.
@@ -73,5 +72,19 @@ func CheckJoined(instances []Instance, nodes NodeIndex, timeout time.Duration, n
 	return problems
 }
 
-// Tick is how often a group is looked at while something is under way. The other waits are multiples of it.
-const Tick = 10 * time.Second
+// Labels returns the labels of the group's Nodes.
+func Labels(group *v1alpha1.NodeGroup) map[string]string {
+	labels := map[string]string{v1alpha1.NodeGroupLabel: group.Name}
+	for key, value := range group.Spec.Labels {
+		labels[key] = string(value)
+	}
+	return labels
+}
+
+// Taints returns the taints of the group's Nodes.
+func Taints(group *v1alpha1.NodeGroup) (taints []corev1.Taint) {
+	for _, taint := range group.Spec.Taints {
+		taints = append(taints, corev1.Taint{Key: taint.Key, Value: string(taint.Value), Effect: taint.Effect})
+	}
+	return taints
+}

@@ -11,14 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
-// ControlPlaneLabels mark the Nodes that no group may have or take away.
-var ControlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
-
-// machineLabels describe one machine, so the kubelet or the CCM sets them.
-var machineLabels = []string{
+var reservedLabels = []string{
+	v1alpha1.NodeGroupLabel, cluster.MasterLabel, cluster.KubeadmMasterLabel,
+	// These describe one machine, so the kubelet or the CCM sets them.
 	corev1.LabelHostname, corev1.LabelArchStable, corev1.LabelOSStable,
 	corev1.LabelInstanceTypeStable, corev1.LabelTopologyRegion, corev1.LabelTopologyZone,
 }
@@ -47,7 +46,7 @@ func Validate(group *v1alpha1.NodeGroup) []*fault.Fault {
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		errs = append(errs, validatePair(path.Child("labels").Key(key), key, spec.Labels[key])...)
-		if key == v1alpha1.NodeGroupLabel || slices.Contains(ControlPlaneLabels, key) || slices.Contains(machineLabels, key) {
+		if slices.Contains(reservedLabels, key) {
 			errs = append(errs, field.Forbidden(path.Child("labels").Key(key), "a group cannot set this label: remove it"))
 		}
 	}
@@ -81,21 +80,4 @@ func Faults(errs field.ErrorList) (faults []*fault.Fault) {
 		faults = append(faults, fault.Invalid("InvalidSpec", "%s", err.Error()))
 	}
 	return faults
-}
-
-// Labels returns the labels of the group's Nodes.
-func Labels(group *v1alpha1.NodeGroup) map[string]string {
-	labels := map[string]string{v1alpha1.NodeGroupLabel: group.Name}
-	for key, value := range group.Spec.Labels {
-		labels[key] = string(value)
-	}
-	return labels
-}
-
-// Taints returns the taints of the group's Nodes.
-func Taints(group *v1alpha1.NodeGroup) (taints []corev1.Taint) {
-	for _, taint := range group.Spec.Taints {
-		taints = append(taints, corev1.Taint{Key: taint.Key, Value: string(taint.Value), Effect: taint.Effect})
-	}
-	return taints
 }

@@ -150,7 +150,7 @@ func (i *installation) check() error {
 	var problems []error
 	for _, problem := range plan.Problems {
 		switch {
-		case problem.Reason == render.ReasonCredentialsMissing && i.facts.Credentials.Data == nil:
+		case problem.Reason == cloud.ReasonCredentialsMissing && i.facts.Credentials.Data == nil:
 			i.warnings = append(i.warnings, fmt.Sprintf("the CCM waits for %s with the keys %v: create it, or pass --credentials-file",
 				i.facts.Credentials.Name, i.platform.Credentials.Keys))
 		case problem.Reason == "CloudConfigMissing":

@@ -99,7 +99,7 @@ func TestWhatOnlyOpenShiftOrAnotherCCMHasIsLeftOut(t *testing.T) {
 	for _, object := range objects {
 		text, err := object.MarshalJSON()
 		must(t, err)
-		for _, unwanted := range []string{`"CredentialsRequest"`, "placeholder.invalid", "0.0.1-snapshot", "release.openshift.io", ":scc:", masterLabel, `"name":"admin"`} {
+		for _, unwanted := range []string{`"CredentialsRequest"`, "placeholder.invalid", "0.0.1-snapshot", "release.openshift.io", ":scc:", cluster.MasterLabel, `"name":"admin"`} {
 			if strings.Contains(string(text), unwanted) {
 				t.Errorf("%s %s has %s", object.GetKind(), object.GetName(), unwanted)
 			}

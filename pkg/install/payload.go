@@ -33,7 +33,6 @@ import (
 const (
 	capabilityAnnotation = "capability.openshift.io/name"
 	bindingPrefix        = "cluster-cloud-operator:"
-	masterLabel          = "node-role.kubernetes.io/master"
 )
 
 var (
@@ -113,7 +112,7 @@ func (i *installation) adaptPod(pod *corev1.PodTemplateSpec) {
 	spec := &pod.Spec
 	spec.NodeSelector = map[string]string{i.facts.ControlPlaneLabel(): ""}
 	for n := range spec.Tolerations {
-		if spec.Tolerations[n].Key == masterLabel {
+		if spec.Tolerations[n].Key == cluster.MasterLabel {
 			spec.Tolerations[n].Key = i.facts.ControlPlaneLabel()
 		}
 	}

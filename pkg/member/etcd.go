@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// ConfigDir is where the user data writes the configs, with placeholders.
-	ConfigDir = "/etc/clustercloud"
+	// configDir is where the user data writes the configs, with placeholders.
+	configDir = "/etc/clustercloud"
 
 	etcdDir, etcdUnit = "/etc/etcd", "etcd.service"
 	// EtcdConfig is what the unit starts etcd with.
@@ -46,7 +46,7 @@ func (m *Machine) StartEtcd(ctx context.Context, seat *stateful.Seat, cluster Cl
 		return err
 	}
 	err = m.runEtcd(ctx, seat, client, cluster.EtcdEndpoints, func(b bootstrap) error {
-		config, err := m.fill(path.Join(ConfigDir, "etcd.yaml"), seat, append(b.placeholders(), "${ETCD_DIR}", m.path(etcdDir))...)
+		config, err := m.fill(path.Join(configDir, "etcd.yaml"), seat, append(b.placeholders(), "${ETCD_DIR}", m.path(etcdDir))...)
 		if err != nil {
 			return err
 		}

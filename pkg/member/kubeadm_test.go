@@ -30,8 +30,8 @@ func master(t *testing.T, served string) *controlPlane {
 		must(0, json.NewEncoder(w).Encode(corev1.ConfigMap{Data: data}))
 	}))
 	t.Cleanup(api.Close)
-	must(0, errors.Join(m.write(ConfigDir+"/kubeadm-node.yaml", "name: ${MEMBER_NAME}"),
-		m.write(ConfigDir+"/kubeadm-cluster.yaml", `{controlPlaneEndpoint: "first-${KUBERNETES_VERSION}", etcd: {local: {dataDir: "${DATA_DIR}"}}}`)))
+	must(0, errors.Join(m.write(configDir+"/kubeadm-node.yaml", "name: ${MEMBER_NAME}"),
+		m.write(configDir+"/kubeadm-cluster.yaml", `{controlPlaneEndpoint: "first-${KUBERNETES_VERSION}", etcd: {local: {dataDir: "${DATA_DIR}"}}}`)))
 	return &controlPlane{Machine: m, ControlPlane: ControlPlane{Endpoint: api.Listener.Addr().String()}, admin: api.Client(),
 		seat: &stateful.Seat{Name: "masters-a", Address: netip.MustParsePrefix("127.0.0.1/8")}}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/approver"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/nodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/statefulnodegroup"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
@@ -29,11 +30,15 @@ func addFleet(mgr manager.Manager, options Options, inputs *watch.Objects) error
 		WebIdentity: webIdentity(mgr.GetClient()),
 		Observer:    func(call aws.Call) { metrics.AWSCalled(call.Action, call.Failure, call.Duration) },
 	}}
-	tick := cmp.Or(options.FleetTick, fleet.Tick)
-	groups := &nodegroup.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
-	certificates := &approver.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: tick}
-	members := &statefulnodegroup.Reconciler{Release: options.Release, Inputs: inputs, Connect: connector.StatefulProvider, Clock: options.Clock, Tick: tick}
-	return errors.Join(groups.SetupWithManager(mgr), members.SetupWithManager(mgr), certificates.SetupWithManager(mgr))
+	tools := &tend.Tools{
+		Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: cmp.Or(options.FleetTick, fleet.Tick),
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Recorder: mgr.GetEventRecorder("cluster-cloud-operator"),
+	}
+	return errors.Join(
+		(&nodegroup.Reconciler{Tools: tools}).SetupWithManager(mgr),
+		(&statefulnodegroup.Reconciler{Tools: tools}).SetupWithManager(mgr),
+		(&approver.Reconciler{Tools: tools}).SetupWithManager(mgr),
+	)
 }
 
 // webIdentity asks for a token of a ServiceAccount beside the credentials Secret. A role made from a

@@ -14,12 +14,13 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/userdata"
 )
 
-func statefulNodeGroups(options Options) (planner, error) {
-	groups, err := cluster.DecodeAll[v1alpha1.StatefulNodeGroup](options.Files)
-	errs, documents := []error{err}, options.Files.OfKind(&v1alpha1.StatefulNodeGroup{})
+// ReadStatefulNodeGroups returns the files' StatefulNodeGroups, if all are valid on this cluster.
+func ReadStatefulNodeGroups(files cluster.Files, facts *cluster.Facts) ([]v1alpha1.StatefulNodeGroup, error) {
+	groups, err := cluster.DecodeAll[v1alpha1.StatefulNodeGroup](files)
+	errs, documents := []error{err}, files.OfKind(&v1alpha1.StatefulNodeGroup{})
 	for i := range groups {
 		problems := aws.ValidateStateful(&groups[i])
-		if refusal := stateful.CheckCluster(&groups[i], options.Facts); refusal != nil {
+		if refusal := stateful.CheckCluster(&groups[i], facts); refusal != nil {
 			problems = append(problems, refusal)
 		}
 		for _, problem := range problems {
@@ -28,7 +29,12 @@ func statefulNodeGroups(options Options) (planner, error) {
 		// A file that was saved from a cluster may remember volumes that have been replaced since.
 		groups[i].Status = v1alpha1.StatefulNodeGroupStatus{}
 	}
-	if err := errors.Join(errs...); err != nil || len(groups) == 0 {
+	return groups, errors.Join(errs...)
+}
+
+func statefulNodeGroups(options Options) (planner, error) {
+	groups, err := ReadStatefulNodeGroups(options.Files, options.Facts)
+	if err != nil || len(groups) == 0 {
 		return nil, err
 	}
 	return func(ctx context.Context, client *aws.Client) (plans []plan, _ error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
 const (
@@ -51,7 +52,7 @@ func (p *Plan) addAutoscaler() {
 		problem := fault.From(err, "RenderFailed")
 		p.AutoscalerProblems = append(p.AutoscalerProblems, problem)
 		// For an absent Secret, the pod waits. For anything else, what runs is left as it is.
-		if problem.Reason != aws.ReasonCredentialsMissing || secret.Err != nil {
+		if problem.Reason != cloud.ReasonCredentialsMissing || secret.Err != nil {
 			return
 		}
 	}
@@ -60,7 +61,7 @@ func (p *Plan) addAutoscaler() {
 		p.AutoscalerProblems = append(p.AutoscalerProblems, fault.From(err, "RenderFailed"))
 		return
 	}
-	p.Bundles = append(p.Bundles, NewBundle(AutoscalerBundle, objects...))
+	p.Bundles = append(p.Bundles, newBundle(AutoscalerBundle, objects...))
 }
 
 func (p *Plan) autoscalerObjects(account aws.Account, secret cluster.Source) (_ []client.Object, err error) {
@@ -117,27 +118,20 @@ func autoscalerCredentials(known *aws.Credentials) []corev1.EnvVar {
 }
 
 func autoscalerArgs(facts *cluster.Facts, account aws.Account, onHostNetwork bool) []string {
-	args := append([]string{
+	args := slices.Concat([]string{
 		"--cloud-provider=aws",
 		"--cloud-config=/etc/cluster-autoscaler/" + cluster.CloudConfKey,
 		"--node-group-auto-discovery=" + account.AutoscalerDiscovery(),
 		"--namespace=" + cluster.Namespace,
 		// After this the autoscaler terminates an instance that is not a Node.
 		fmt.Sprint("--max-node-provision-time=", facts.Autoscaling.JoinTimeout),
-		"--leader-elect-lease-duration=137s",
-		"--leader-elect-renew-deadline=107s",
-		"--leader-elect-retry-period=26s",
 		fmt.Sprintf("--v=%d", facts.Settings.LogLevel.Verbosity(1)),
-	}, autoscalerTuning(facts.Settings.Autoscaler)...)
+	}, leaseArgs, autoscalerTuning(facts.Settings.Autoscaler))
 	if onHostNetwork {
 		// Its metrics have no authentication, and no NetworkPolicy guards them there.
 		args = append(args, "--address=127.0.0.1:8085")
 	}
-	args = mergeArgs(args, facts.Settings.Autoscaler.ExtraArgs)
-	for i := range args {
-		args[i] = literal(args[i])
-	}
-	return args
+	return literals(mergeArgs(args, facts.Settings.Autoscaler.ExtraArgs))
 }
 
 func autoscalerTuning(settings v1alpha1.AutoscalerSettings) (args []string) {

@@ -33,7 +33,7 @@ func (p *Plan) Bootstrap() (*Bootstrap, error) {
 	var problems []error
 	for _, problem := range p.Problems {
 		// What only the steady state lacks, such as an image, does not keep the first Nodes waiting.
-		if problem.Reason != ReasonCredentialsMissing && problem != p.workloadProblem {
+		if problem.Reason != cloud.ReasonCredentialsMissing && problem != p.workloadProblem {
 			problems = append(problems, problem)
 		}
 	}
@@ -129,8 +129,8 @@ func (p *Plan) bootstrapWarnings() []*fault.Fault {
 		warnings = append(warnings, fault.New(problem.Reason, "the bootstrap Pod is complete, but the steady state could not be rendered: %v", problem))
 	}
 	if credentials := p.Platform.Credentials; p.needsCredentials() {
-		if problem := p.facts.Credentials.Require(ReasonCredentialsMissing, credentials.Keys...); problem != nil {
-			warnings = append(warnings, fault.New(ReasonCredentialsMissing,
+		if problem := p.facts.Credentials.Require(cloud.ReasonCredentialsMissing, credentials.Keys...); problem != nil {
+			warnings = append(warnings, fault.New(cloud.ReasonCredentialsMissing,
 				"the bootstrap Pod will lack %v of Secret %s and cannot log in to the cloud: pass --credentials-file", credentials.Keys, credentials.Secret))
 		}
 	}

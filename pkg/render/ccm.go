@@ -33,7 +33,7 @@ func (p *Plan) addCCM() {
 		p.Problems = append(p.Problems, p.workloadProblem)
 		return
 	}
-	p.Bundles = append(p.Bundles, NewBundle(CCMBundle, objects...))
+	p.Bundles = append(p.Bundles, newBundle(CCMBundle, objects...))
 }
 
 func (p *Plan) ccmObjects() ([]client.Object, error) {
@@ -41,11 +41,8 @@ func (p *Plan) ccmObjects() ([]client.Object, error) {
 	values, err := p.values([]string{
 		"--use-service-account-credentials=true",
 		"--leader-elect=true",
-		"--leader-elect-lease-duration=137s",
-		"--leader-elect-renew-deadline=107s",
-		"--leader-elect-retry-period=26s",
 		"--leader-elect-resource-namespace=" + cluster.Namespace,
-	}, tlsArgs(p.facts.TLS), settings.ExtraArgs)
+	}, leaseArgs, tlsArgs(p.facts.TLS), settings.ExtraArgs)
 	if err != nil {
 		return nil, err
 	}

@@ -42,14 +42,14 @@ func (p *Plan) addConfig() {
 
 	lastGood := configMap(cluster.LastGoodCloudConf, p.files)
 	lastGood.Annotations = map[string]string{cluster.SourceAnnotation: origin}
-	p.Bundles = append(p.Bundles, NewBundle(ConfigBundle, lastGood, configMap(cluster.CloudConf, p.files)))
+	p.Bundles = append(p.Bundles, newBundle(configBundle, lastGood, configMap(cluster.CloudConf, p.files)))
 }
 
 // publishConfig writes kube-cloud-config for the cluster's other operators. It is in the plan only
 // while it differs, because it is watched as an input: applying it would cost a request in every pass.
 func (p *Plan) publishConfig() {
 	if published := p.facts.PublishedConfig; published.Name != "" && p.files != nil && !maps.Equal(published.Data, p.files) {
-		p.Bundles = append(p.Bundles, NewBundle(PublishedBundle, ConfigMap(cluster.ManagedConfigNamespace, cluster.ManagedCloudConfig, p.files)))
+		p.Bundles = append(p.Bundles, newBundle(publishedBundle, ConfigMap(cluster.ManagedConfigNamespace, cluster.ManagedCloudConfig, p.files)))
 	}
 }
 

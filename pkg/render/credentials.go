@@ -11,9 +11,6 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
-// ReasonCredentialsMissing is the reason of the problem that a missing Secret or key causes.
-const ReasonCredentialsMissing = cloud.ReasonCredentialsMissing
-
 func (p *Plan) needsCredentials() bool {
 	return p.Platform.Credentials.Secret != "" && !p.config.HasCredentials
 }

@@ -31,5 +31,5 @@ func Monitoring(facts *cluster.Facts) (Bundle, error) {
 			rule.Annotations["runbook_url"] = runbooks + strings.ToLower(rule.Alert)
 		}
 	}
-	return NewBundle("monitoring", append(objects, rules)...), err
+	return newBundle("monitoring", append(objects, rules)...), err
 }

@@ -67,7 +67,7 @@ func (p *Plan) Output(steadyState bool) (Output, []*fault.Fault, error) {
 	}
 	for _, bundle := range p.Bundles {
 		mode := public
-		if bundle.Name == ConfigBundle || bundle.Name == PublishedBundle {
+		if bundle.Name == configBundle || bundle.Name == publishedBundle {
 			mode = private
 		}
 		for _, object := range bundle.Objects {

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -12,11 +13,11 @@ import (
 
 // The names of the bundles, which are the values of cluster.BundleLabel.
 const (
-	ConfigBundle = "cloud-config"
-	TrustBundle  = "trusted-ca"
+	configBundle = "cloud-config"
+	trustBundle  = "trusted-ca"
 	CCMBundle    = "cloud-controller-manager"
-	// PublishedBundle is outside the namespaces that are pruned: its ConfigMap may go back to another operator.
-	PublishedBundle = "published-cloud-config"
+	// publishedBundle is outside the namespaces that are pruned: its ConfigMap may go back to another operator.
+	publishedBundle = "published-cloud-config"
 )
 
 // Bundle is objects that are applied, and fail, together. An empty one prunes all that it had.
@@ -25,15 +26,10 @@ type Bundle struct {
 	Objects []client.Object
 }
 
-// NewBundle labels the objects as the bundle's.
-func NewBundle(name string, objects ...client.Object) Bundle {
+// newBundle labels the objects as the bundle's.
+func newBundle(name string, objects ...client.Object) Bundle {
 	for _, object := range objects {
-		labels := object.GetLabels()
-		if labels == nil {
-			labels = map[string]string{}
-		}
-		labels[cluster.BundleLabel] = name
-		object.SetLabels(labels)
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{cluster.BundleLabel: name}))
 	}
 	return Bundle{Name: name, Objects: objects}
 }
@@ -67,7 +63,7 @@ type Plan struct {
 func SteadyState(facts *cluster.Facts) *Plan {
 	plan := &Plan{facts: facts}
 	if plan.Platform, plan.WhyNone = platform.For(facts); plan.Platform == nil {
-		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: ConfigBundle}, {Name: TrustBundle}, {Name: AutoscalerBundle}}
+		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: configBundle}, {Name: trustBundle}, {Name: AutoscalerBundle}}
 		return plan
 	}
 	plan.addConfig()

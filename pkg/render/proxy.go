@@ -2,16 +2,13 @@ package render
 
 import (
 	"net/url"
-
-	"golang.org/x/net/http/httpproxy"
 )
 
 const metadataURL = "http://169.254.169.254"
 
 // checkProxy warns of what the CCM would send to the proxy although no proxy can reach it.
 func (p *Plan) checkProxy() {
-	proxy := p.facts.Proxy.Status
-	choose := (&httpproxy.Config{HTTPProxy: proxy.HTTPProxy, HTTPSProxy: proxy.HTTPSProxy, NoProxy: proxy.NoProxy}).ProxyFunc()
+	choose := p.facts.ProxyConfig().ProxyFunc()
 	check := func(reason, what, target string) {
 		address, err := url.Parse(target)
 		if err != nil {

@@ -55,7 +55,7 @@ func (p *Plan) addTrust() {
 		}
 		p.trust = cmp.Or(last.Data[cluster.TrustedCAKey], p.trust)
 	}
-	p.Bundles = append(p.Bundles, NewBundle(TrustBundle, configMap(cluster.TrustedCA, cluster.Data{cluster.TrustedCAKey: p.trust})))
+	p.Bundles = append(p.Bundles, newBundle(trustBundle, configMap(cluster.TrustedCA, cluster.Data{cluster.TrustedCAKey: p.trust})))
 }
 
 // certificates returns each certificate as PEM, and nothing else: a pasted private key goes no further.

@@ -15,7 +15,7 @@ func Autoscaler(workload *Workload, problems []*fault.Fault) Condition {
 		problems = append(problems, workload.Problems...)
 	}
 	if len(problems) > 0 {
-		return NewCondition(AutoscalerAvailable, false, problems[0].Reason, Summarize(problems))
+		return NewCondition(AutoscalerAvailable, false, problems[0].Reason, summarize(problems))
 	}
 	return NewCondition(AutoscalerAvailable, true, asExpected, workload.Summary())
 }

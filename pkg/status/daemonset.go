@@ -19,7 +19,7 @@ const templateGenerationLabel = "pod-template-generation"
 func ObserveDaemonSet(set *appsv1.DaemonSet, around Surroundings) Workload {
 	ready := map[string]bool{}
 	for i := range around.Nodes {
-		if NodeReady(&around.Nodes[i]) {
+		if cluster.NodeReady(&around.Nodes[i]) {
 			ready[around.Nodes[i].Name] = true
 		}
 	}

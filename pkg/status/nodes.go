@@ -33,13 +33,6 @@ func Uninitialized(node *corev1.Node) (UninitializedNode, bool) {
 	return UninitializedNode{}, false
 }
 
-// NodeReady reports whether the Node's Ready condition is true.
-func NodeReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 func (d *derivation) nodesInitialized() Condition {
 	var stuck []string
 	for _, node := range d.Uninitialized {

@@ -66,7 +66,7 @@ func (s Surroundings) Quote(pod *corev1.Pod, log string) string {
 	if hash := pod.Annotations[cluster.ConfigHashAnnotation]; hash != "" && !slices.Contains(s.KnownHashes, hash) {
 		return ""
 	}
-	return TellingLine(s.Secrets.Redact(log)) // In this order, or cutting the line could split a secret.
+	return tellingLine(s.Secrets.Redact(log)) // In this order, or cutting the line could split a secret.
 }
 
 var (
@@ -75,8 +75,8 @@ var (
 	errorLines = []*regexp.Regexp{regexp.MustCompile(`^(F\d{4} |panic: |Error: |error: )`), regexp.MustCompile(`^E\d{4} `), regexp.MustCompile(`\S`)}
 )
 
-// TellingLine picks the line of a log that says why the program ended.
-func TellingLine(log string) string {
+// tellingLine picks the line of a log that says why the program ended.
+func tellingLine(log string) string {
 	lines := strings.Split(log, "\n")
 	for _, pattern := range errorLines {
 		for _, line := range slices.Backward(lines) {

@@ -153,7 +153,7 @@ func (d *derivation) available() Condition {
 	}
 	cause := "no cloud-controller-manager is deployed"
 	if len(d.Problems) > 0 {
-		cause = Summarize(d.Problems)
+		cause = summarize(d.Problems)
 	}
 	if d.was(configv1.OperatorAvailable) && !gone {
 		return NewCondition(configv1.OperatorAvailable, true, "WaitingForPods", "within the 2 minutes allowed for a pod to become available: "+cause)
@@ -198,11 +198,11 @@ func (d *derivation) degraded() Condition {
 	permanent := slices.DeleteFunc(slices.Clone(d.Problems), func(p *fault.Fault) bool { return !p.Permanent })
 	switch {
 	case d.lasted(&d.timers.FailingSince, len(d.Problems) > len(permanent)):
-		return NewCondition(configv1.OperatorDegraded, true, d.Problems[0].Reason, Summarize(d.Problems))
+		return NewCondition(configv1.OperatorDegraded, true, d.Problems[0].Reason, summarize(d.Problems))
 	case len(permanent) > 0:
-		return NewCondition(configv1.OperatorDegraded, true, permanent[0].Reason, Summarize(d.Problems))
+		return NewCondition(configv1.OperatorDegraded, true, permanent[0].Reason, summarize(d.Problems))
 	case len(d.Problems) > 0:
-		return NewCondition(configv1.OperatorDegraded, false, "Retrying", Summarize(d.Problems))
+		return NewCondition(configv1.OperatorDegraded, false, "Retrying", summarize(d.Problems))
 	default:
 		return NewCondition(configv1.OperatorDegraded, false, asExpected, "no problem was found")
 	}
@@ -225,11 +225,11 @@ func (d *derivation) configurationWarning() Condition {
 	if len(d.Warnings) == 0 {
 		return NewCondition(ConfigurationWarning, false, asExpected, "no warnings")
 	}
-	return NewCondition(ConfigurationWarning, true, d.Warnings[0].Reason, Summarize(d.Warnings))
+	return NewCondition(ConfigurationWarning, true, d.Warnings[0].Reason, summarize(d.Warnings))
 }
 
-// Summarize gives each fault a line.
-func Summarize(faults []*fault.Fault) string {
+// summarize gives each fault a line.
+func summarize(faults []*fault.Fault) string {
 	var lines []string
 	for _, f := range faults {
 		lines = append(lines, f.Message)

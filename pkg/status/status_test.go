@@ -69,7 +69,7 @@ func TestTellingLine(t *testing.T) {
 		"one\ntwo\n\n": "two",
 		"":             "",
 	} {
-		if got := TellingLine(log); got != want {
+		if got := tellingLine(log); got != want {
 			t.Errorf("%q: got %q, want %q", log, got, want)
 		}
 	}

@@ -59,7 +59,7 @@ func ObserveDeployment(deployment *appsv1.Deployment, around Surroundings) Workl
 
 	// An upgrade drains and reboots each master, and the second pod may have nowhere to go meanwhile.
 	rebooting := w.Available > 0 && slices.ContainsFunc(around.Nodes, func(node corev1.Node) bool {
-		return node.Spec.Unschedulable || !NodeReady(&node)
+		return node.Spec.Unschedulable || !cluster.NodeReady(&node)
 	})
 	w.Problems = slices.DeleteFunc(podProblems(around, time.Duration(deployment.Spec.MinReadySeconds)*time.Second),
 		func(problem *fault.Fault) bool { return rebooting && problem.Reason == reasonUnschedulable })

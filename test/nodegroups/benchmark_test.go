@@ -2,10 +2,7 @@ package nodegroups
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -48,8 +45,7 @@ func BenchmarkQuietPass(b *testing.B) {
 				return float64(len(slices.DeleteFunc(slices.Clone(calls), func(c awssim.Call) bool { return !match(c) })))
 			}
 			passes, changes := count(func(c awssim.Call) bool { return c.Action == "DescribeLaunchTemplates" }), count(awssim.Call.Mutating)
-			status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", operator.PID())))
-			peak := must(strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)) / 1024
+			peak := must(operator.Memory()).Peak
 			reads := float64(len(calls)) / passes
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(reads, "reads/pass")

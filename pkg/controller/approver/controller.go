@@ -14,8 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -26,11 +24,11 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/csr"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
 // retryFor is how long a refused request is looked at again. By then its kubelet has made another.
@@ -38,22 +36,13 @@ const retryFor = 15 * time.Minute
 
 // Reconciler judges all pending requests in one pass, with one look at the cloud.
 type Reconciler struct {
-	Release cluster.Release
-	Inputs  *watch.Objects
-	Connect fleet.Connect
-	Clock   clock.PassiveClock
-	Tick    time.Duration
-
-	client   client.Client
-	live     client.Reader
-	recorder events.EventRecorder
+	*tend.Tools
 	// reported is the last refusal of each pending request, so that each makes one Event.
 	reported map[types.UID]string
 }
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client, r.live, r.recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cluster-cloud-operator")
 	pending := predicate.NewPredicateFuncs(func(o client.Object) bool { return csr.Pending(o.(*certificatesv1.CertificateSigningRequest)) })
 	return builder.ControllerManagedBy(mgr).Named("approver").
 		WithOptions(controller.Options{ReconciliationTimeout: 5 * time.Minute}).
@@ -77,7 +66,7 @@ func Slim(object any) (any, error) {
 func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
 	var groups v1alpha1.NodeGroupList
 	var requests certificatesv1.CertificateSigningRequestList
-	if err := errors.Join(r.client.List(ctx, &groups), r.client.List(ctx, &requests)); err != nil {
+	if err := errors.Join(r.Client.List(ctx, &groups), r.Client.List(ctx, &requests)); err != nil {
 		return 0, err
 	}
 	pending := slices.DeleteFunc(requests.Items, func(request certificatesv1.CertificateSigningRequest) bool { return !csr.Pending(&request) })
@@ -138,7 +127,7 @@ func (r *Reconciler) gather(ctx context.Context, facts *cluster.Facts, groups []
 		return csr.Evidence{}, err
 	}
 	var nodes corev1.NodeList
-	if err := r.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return csr.Evidence{}, err
 	}
 	cached := fleet.IndexNodes(nodes.Items)
@@ -147,7 +136,7 @@ func (r *Reconciler) gather(ctx context.Context, facts *cluster.Facts, groups []
 			return own[0].Name, nil
 		}
 		for _, name := range instance.NodeNames {
-			if err := r.live.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{}); !apierrors.IsNotFound(err) {
+			if err := r.Live.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{}); !apierrors.IsNotFound(err) {
 				return name, err
 			}
 		}
@@ -160,7 +149,7 @@ func (r *Reconciler) approve(ctx context.Context, request *certificatesv1.Certif
 		Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
 		Reason: "InstanceVerified", Message: "cluster-cloud-operator checked this request against instance " + instanceID,
 	}}
-	switch err := r.client.SubResource("approval").Update(ctx, request); {
+	switch err := r.Client.SubResource("approval").Update(ctx, request); {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		// Its next state comes through the watch.
 	case err != nil:
@@ -177,5 +166,5 @@ func (r *Reconciler) report(ctx context.Context, request *certificatesv1.Certifi
 		severity = corev1.EventTypeNormal
 	}
 	log.FromContext(ctx).Info("Left pending", "request", request.Name, "reason", refusal.Reason, "message", refusal.Message)
-	r.recorder.Eventf(request, nil, severity, refusal.Reason, "LeavePending", "left pending: %.900s", refusal.Message)
+	r.Recorder.Eventf(request, nil, severity, refusal.Reason, "LeavePending", "left pending: %.900s", refusal.Message)
 }

@@ -19,14 +19,12 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
 const uninitializedIndex = "uninitialized"
-
-// Every event leads to the same pass.
-var request = reconcile.Request{NamespacedName: client.ObjectKey{Name: cluster.ClusterOperatorName}}
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
@@ -43,25 +41,22 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 		return err
 	}
 
-	enqueue := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		return []reconcile.Request{request}
-	})
 	b := builder.ControllerManagedBy(mgr).Named("clusteroperator").
 		WithOptions(controller.Options{
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 20*time.Second),
 			ReconciliationTimeout: time.Minute,
 		}).
-		WatchesRawSource(r.Inputs.Source(request)).
+		WatchesRawSource(r.Inputs.Source(pace.Request)).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.enqueue = func() { queue.Add(request) }
+			r.enqueue = func() { queue.Add(pace.Request) }
 			return nil
 		})).
-		Watches(&corev1.Pod{}, enqueue).
-		Watches(&v1alpha1.NodeGroup{}, enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Node{}, enqueue, builder.WithPredicates(nodeChanged)).
+		Watches(&corev1.Pod{}, pace.Enqueue).
+		Watches(&v1alpha1.NodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Node{}, pace.Enqueue, builder.WithPredicates(nodeChanged)).
 		Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: r.timeInitialization})
 	for _, kind := range apply.Kinds() {
-		b = b.Watches(kind.Object, enqueue)
+		b = b.Watches(kind.Object, pace.Enqueue)
 	}
 	return b.Complete(r)
 }
@@ -72,7 +67,7 @@ type nodeState struct{ uninitialized, ready, cordoned bool }
 func stateOf(object client.Object) nodeState {
 	node := object.(*corev1.Node)
 	_, uninitialized := status.Uninitialized(node)
-	return nodeState{uninitialized, status.NodeReady(node), node.Spec.Unschedulable}
+	return nodeState{uninitialized, cluster.NodeReady(node), node.Spec.Unschedulable}
 }
 
 var nodeChanged = predicate.Funcs{

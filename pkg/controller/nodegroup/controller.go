@@ -10,8 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -24,7 +22,6 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
 // The waits, in ticks.
@@ -35,15 +32,7 @@ const (
 
 // Reconciler keeps the NodeGroups.
 type Reconciler struct {
-	Release cluster.Release
-	Inputs  *watch.Objects
-	Connect fleet.Connect
-	Clock   clock.PassiveClock
-	Tick    time.Duration
-
-	client   client.Client
-	live     client.Reader
-	recorder events.EventRecorder
+	*tend.Tools
 	// published is when each group's token was last created, which only saves asking again.
 	published map[string]publication
 }
@@ -62,7 +51,6 @@ type pass struct {
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client, r.live, r.recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cluster-cloud-operator")
 	r.published = map[string]publication{}
 	return builder.ControllerManagedBy(mgr).Named("nodegroup").
 		WithOptions(controller.Options{ReconciliationTimeout: 10 * time.Minute}).
@@ -74,7 +62,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 
 func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
 	var list v1alpha1.NodeGroupList
-	if err := r.client.List(ctx, &list); err != nil || len(list.Items) == 0 {
+	if err := r.Client.List(ctx, &list); err != nil || len(list.Items) == 0 {
 		return 0, err
 	}
 	p := &pass{Reconciler: r, liveNodes: sync.OnceValues(func() (fleet.NodeIndex, error) { return r.listLiveNodes(ctx) })}
@@ -89,7 +77,7 @@ func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) 
 	var errs []error
 	for i := range list.Items {
 		g := &group{pass: p, Group: tend.Group[*v1alpha1.NodeGroup]{
-			Object: &list.Items[i], LogKey: "nodeGroup", Client: r.client, Settings: r.Inputs, Recorder: r.recorder,
+			Object: &list.Items[i], LogKey: "nodeGroup", Tools: r.Tools,
 		}}
 		if g.Fail(observeErr); observeErr == nil {
 			g.cloud = observed[i]
@@ -117,24 +105,20 @@ func (p *pass) observe(ctx context.Context, groups []v1alpha1.NodeGroup) (observ
 		return nil, err
 	}
 	var nodes corev1.NodeList
-	err = p.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
+	err = p.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
 	p.nodes = fleet.IndexNodes(nodes.Items)
 	return observed, err
 }
 
 func (r *Reconciler) listLiveNodes(ctx context.Context) (fleet.NodeIndex, error) {
 	var nodes []corev1.Node
-	for token := ""; ; {
-		var page corev1.NodeList
-		if err := r.live.List(ctx, &page, client.Limit(250), client.Continue(token)); err != nil {
-			return fleet.NodeIndex{}, fmt.Errorf("listing Nodes: %w", err)
-		}
+	if err := cluster.ListInPages(ctx, r.Live, func(page *corev1.NodeList) {
 		for _, node := range page.Items {
 			node.Annotations, node.ManagedFields, node.Status = nil, nil, corev1.NodeStatus{Addresses: node.Status.Addresses}
 			nodes = append(nodes, node)
 		}
-		if token = page.Continue; token == "" {
-			return fleet.IndexNodes(nodes), nil
-		}
+	}); err != nil {
+		return fleet.NodeIndex{}, fmt.Errorf("listing Nodes: %w", err)
 	}
+	return fleet.IndexNodes(nodes), nil
 }

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
@@ -111,13 +112,13 @@ func (g *group) retire(ctx context.Context, retirement fleet.Retirement) error {
 		nodes = live.Of(instance)
 	}
 	for _, node := range nodes {
-		if slices.ContainsFunc(fleet.ControlPlaneLabels, func(label string) bool { _, has := node.Labels[label]; return has }) {
+		if cluster.InControlPlane(node) {
 			return fault.Invalid("ControlPlaneNode", "Node %s is in the control plane, so instance %s is not terminated", node.Name, instance.ID)
 		}
 		if err := g.Managed(ctx); err != nil {
 			return err
 		}
-		wait, err := g.drainer(ctx).Drain(ctx, node.Name, g.Clock.Now())
+		wait, err := g.Drainer(ctx).Drain(ctx, node.Name, g.Clock.Now())
 		if wait != nil && g.Wait.Reason != drain.ReasonBlocked {
 			g.Wait = wait
 		}
@@ -132,7 +133,7 @@ func (g *group) retire(ctx context.Context, retirement fleet.Retirement) error {
 func (g *group) finalize(ctx context.Context) error {
 	g.Wait = fault.New("Deleting", "removing what is ours of %s", g.state.CloudName)
 	for _, node := range g.ownNodes() {
-		if err := g.drainer(ctx).Cancel(ctx, node); err != nil {
+		if err := g.Drainer(ctx).Cancel(ctx, node); err != nil {
 			return err
 		}
 	}
@@ -146,8 +147,4 @@ func (g *group) finalize(ctx context.Context) error {
 	err = g.SetFinalizer(ctx, controllerutil.RemoveFinalizer)
 	g.gone = err == nil
 	return err
-}
-
-func (g *group) drainer(ctx context.Context) drain.Drainer {
-	return drain.Drainer{Client: g.client, Live: g.live, Gate: g.Gate(ctx)}
 }

@@ -41,7 +41,7 @@ func (r *Reconciler) nodeMatters() predicate.Predicate {
 	inGroup := func(node client.Object) bool { return node.GetLabels()[v1alpha1.NodeGroupLabel] != "" }
 	anyGroup := func() bool {
 		var groups v1alpha1.NodeGroupList
-		return r.client.List(context.Background(), &groups, client.Limit(1), client.UnsafeDisableDeepCopy) != nil || len(groups.Items) > 0
+		return r.Client.List(context.Background(), &groups, client.Limit(1), client.UnsafeDisableDeepCopy) != nil || len(groups.Items) > 0
 	}
 	return predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return anyGroup() },
@@ -89,7 +89,7 @@ func (g *group) keepNodes(ctx context.Context, retiring []fleet.Retirement) {
 			switch {
 			case leaving[instance.ID] || g.Deleting():
 			case node.Annotations[drain.Annotation] != "":
-				g.Fail(g.drainer(ctx).Cancel(ctx, node))
+				g.Fail(g.Drainer(ctx).Cancel(ctx, node))
 			case valid:
 				g.Fail(g.dress(ctx, node))
 			}
@@ -104,7 +104,7 @@ func (g *group) dress(ctx context.Context, node *corev1.Node) error {
 	}
 	return g.Gate(ctx)("set the labels and taints of Node "+node.Name, func() error {
 		// The patch replaces the whole list of taints, so it must not be made on an old one.
-		return g.client.Patch(ctx, changed, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
+		return g.Client.Patch(ctx, changed, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
 	})
 }
 

@@ -63,7 +63,7 @@ func (g *group) publish(ctx context.Context, token jointoken.Token) error {
 	if err := controllerutil.SetOwnerReference(g.Object, secret, cluster.Scheme); err != nil {
 		return err
 	}
-	err := g.Gate(ctx)("create a join token that expires at "+token.Expires.UTC().Format(time.RFC3339), func() error { return g.client.Create(ctx, secret) })
+	err := g.Gate(ctx)("create a join token that expires at "+token.Expires.UTC().Format(time.RFC3339), func() error { return g.Client.Create(ctx, secret) })
 	if client.IgnoreAlreadyExists(err) != nil {
 		return fault.New("TokenRefused", "creating a bootstrap token: %v", err)
 	}
@@ -79,10 +79,10 @@ func (g *group) seed(ctx context.Context) (jointoken.Seed, error) {
 		StringData: map[string]string{jointoken.SeedKey: rand.Text() + rand.Text()},
 	}
 	name := cluster.Describe(secret, seedKey)
-	if err := g.Gate(ctx)("create "+name, func() error { return g.client.Create(ctx, secret) }); client.IgnoreAlreadyExists(err) != nil {
+	if err := g.Gate(ctx)("create "+name, func() error { return g.Client.Create(ctx, secret) }); client.IgnoreAlreadyExists(err) != nil {
 		return "", fault.From(fmt.Errorf("creating %s: %w", name, err), "TokenRefused")
 	}
-	return jointoken.ReadSeed(ctx, g.live)
+	return jointoken.ReadSeed(ctx, g.Live)
 }
 
 // forgetTokens deletes our seed with the last group.
@@ -92,10 +92,10 @@ func (g *group) forgetTokens(ctx context.Context) error {
 		return nil
 	}
 	var secret corev1.Secret
-	if err := g.live.Get(ctx, seedKey, &secret); err != nil || secret.Labels[generatedLabel] != "true" {
+	if err := g.Live.Get(ctx, seedKey, &secret); err != nil || secret.Labels[generatedLabel] != "true" {
 		return client.IgnoreNotFound(err)
 	}
 	return g.Gate(ctx)("delete "+cluster.Describe(&secret, seedKey), func() error {
-		return client.IgnoreNotFound(g.client.Delete(ctx, &secret, client.Preconditions{UID: &secret.UID}))
+		return client.IgnoreNotFound(g.Client.Delete(ctx, &secret, client.Preconditions{UID: &secret.UID}))
 	})
 }

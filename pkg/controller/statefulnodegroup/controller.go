@@ -8,38 +8,23 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
 // Reconciler keeps the StatefulNodeGroups.
 type Reconciler struct {
-	Release cluster.Release
-	Inputs  *watch.Objects
-	Connect stateful.Connect
-	Clock   clock.PassiveClock
-	Tick    time.Duration
-
-	client   client.Client
-	live     client.Reader
-	recorder events.EventRecorder
+	*tend.Tools
 }
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client, r.live, r.recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cluster-cloud-operator")
 	return builder.ControllerManagedBy(mgr).Named("statefulnodegroup").
 		WithOptions(controller.Options{ReconciliationTimeout: 10 * time.Minute}).
 		WatchesRawSource(r.Inputs.Source(pace.Request)).
@@ -49,14 +34,14 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 
 func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
 	var list v1alpha1.StatefulNodeGroupList
-	if err := r.client.List(ctx, &list); err != nil || len(list.Items) == 0 {
+	if err := r.Client.List(ctx, &list); err != nil || len(list.Items) == 0 {
 		return 0, err
 	}
 	again = tend.RestTicks * r.Tick
 	var errs []error
 	for i := range list.Items {
-		g := &group{Reconciler: r, Group: tend.Group[*v1alpha1.StatefulNodeGroup]{
-			Object: &list.Items[i], LogKey: "statefulNodeGroup", Client: r.client, Settings: r.Inputs, Recorder: r.recorder,
+		g := &group{Group: tend.Group[*v1alpha1.StatefulNodeGroup]{
+			Object: &list.Items[i], LogKey: "statefulNodeGroup", Tools: r.Tools,
 		}}
 		g.replacing = g.Object.Status.Replacing
 		if g.Fail(g.reconcile(ctx)); ctx.Err() != nil {

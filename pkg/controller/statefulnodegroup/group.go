@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/userdata"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
@@ -20,7 +20,6 @@ import (
 
 // group is one StatefulNodeGroup in one pass.
 type group struct {
-	*Reconciler
 	tend.Group[*v1alpha1.StatefulNodeGroup]
 
 	cloud stateful.Group
@@ -85,7 +84,7 @@ func (g *group) observe(ctx context.Context) error {
 		return err
 	}
 	var nodes corev1.NodeList
-	if err := g.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+	if err := g.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	if !g.Deleting() {
@@ -145,17 +144,13 @@ func (g *group) nodesOf(m stateful.Member) []*corev1.Node {
 	return fleet.IndexNodes(g.nodes).Of(*m.Instance)
 }
 
-func (g *group) drainer(ctx context.Context) drain.Drainer {
-	return drain.Drainer{Client: g.client, Live: g.live, Gate: g.Gate(ctx)}
-}
-
 // drain takes the next step, and reports whether the member's Node, if it has one, is empty.
 func (g *group) drain(ctx context.Context, m stateful.Member) (empty bool, err error) {
 	for _, node := range g.nodesOf(m) {
 		if err := g.Managed(ctx); err != nil {
 			return false, err
 		}
-		if wait, err := g.drainer(ctx).Drain(ctx, node.Name, g.Clock.Now()); err != nil {
+		if wait, err := g.Drainer(ctx).Drain(ctx, node.Name, g.Clock.Now()); err != nil {
 			return false, err
 		} else if wait != nil {
 			g.Wait = wait
@@ -169,7 +164,7 @@ func (g *group) drain(ctx context.Context, m stateful.Member) (empty bool, err e
 func (g *group) cancelDrains(ctx context.Context) error {
 	for _, m := range g.view.Members {
 		for _, node := range g.nodesOf(m) {
-			if err := g.drainer(ctx).Cancel(ctx, node); err != nil {
+			if err := g.Drainer(ctx).Cancel(ctx, node); err != nil {
 				return err
 			}
 		}
@@ -214,9 +209,8 @@ func (g *group) isWholeControlPlane() bool {
 		own = append(own, g.nodesOf(m)...)
 	}
 	for i, node := range g.nodes {
-		inControlPlane := slices.ContainsFunc(fleet.ControlPlaneLabels, func(label string) bool { _, has := node.Labels[label]; return has })
 		// The Node of a machine that was replaced may linger.
-		if inControlPlane && fleet.Usable(&node) && !slices.Contains(own, &g.nodes[i]) {
+		if cluster.InControlPlane(&node) && fleet.Usable(&node) && !slices.Contains(own, &g.nodes[i]) {
 			return false
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
 )
 
 const (
@@ -36,10 +36,8 @@ var ErrUnmanaged = fault.New("Unmanaged", "CloudOperator cluster has managementS
 type Group[Object client.Object] struct {
 	Object Object
 	// LogKey introduces the group's name in the log.
-	LogKey   string
-	Client   client.Client
-	Settings cluster.Getter
-	Recorder events.EventRecorder
+	LogKey string
+	*Tools
 
 	Problems []*fault.Fault
 	// Wait is what the group is busy with, if anything.
@@ -66,7 +64,7 @@ func (g *Group[Object]) SetFinalizer(ctx context.Context, change func(client.Obj
 
 // Managed reads the setting afresh, so that Unmanaged stops even a pass that has begun.
 func (g *Group[Object]) Managed(ctx context.Context) error {
-	settings, err := cluster.ReadSettings(ctx, g.Settings)
+	settings, err := cluster.ReadSettings(ctx, g.Inputs)
 	if err == nil && settings.ManagementState == v1alpha1.Unmanaged {
 		return ErrUnmanaged
 	}
@@ -88,6 +86,11 @@ func (g *Group[Object]) Gate(ctx context.Context) fleet.Gate {
 		g.Recorder.Eventf(g.Object, nil, corev1.EventTypeNormal, "Changed", truncate(description, 128), "%s", truncate(description, maxMessage))
 		return nil
 	}
+}
+
+// Drainer drains through the Gate.
+func (g *Group[Object]) Drainer(ctx context.Context) drain.Drainer {
+	return drain.Drainer{Client: g.Client, Live: g.Live, Gate: g.Gate(ctx)}
 }
 
 // Fail notes an error: as a wait if the next pass should get past it, and else as a problem.

@@ -19,6 +19,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 )
 
+const defaultVolumeType = "gp3"
+
 // blueprint is a launch template and an Auto Scaling group of one name, as we want them.
 type blueprint struct {
 	name string
@@ -33,7 +35,7 @@ type blueprint struct {
 
 func (cfg Config) blueprint(name, owner string, machine v1alpha1.AWSMachine, subnetIDs []string) *blueprint {
 	machine.RootVolume.SizeGiB = cmp.Or(machine.RootVolume.SizeGiB, 120)
-	machine.RootVolume.Type = cmp.Or(machine.RootVolume.Type, "gp3")
+	machine.RootVolume.Type = cmp.Or(machine.RootVolume.Type, defaultVolumeType)
 	machine.MetadataHopLimit = cmp.Or(machine.MetadataHopLimit, 1)
 	machine.SecurityGroupIDs = slices.Sorted(slices.Values(machine.SecurityGroupIDs))
 	return &blueprint{

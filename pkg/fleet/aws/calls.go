@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
 // Call is a finished call to AWS, with its retries.
@@ -69,7 +69,7 @@ func explain(action string, err error) *fault.Fault {
 		return fault.New(reasonFor(refusal.ErrorCode(), message), "%s: %s: %s", action, refusal.ErrorCode(), message)
 	}
 	if strings.Contains(err.Error(), "get identity:") {
-		return fault.New("CredentialsMissing", "%s: no AWS credentials: %v", action, err)
+		return fault.New(cloud.ReasonCredentialsMissing, "%s: no AWS credentials: %v", action, err)
 	}
 	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
 		err = response.Err
@@ -98,33 +98,6 @@ func reasonFor(code, message string) string {
 		return fleet.ReasonCloudCatchingUp
 	}
 	return "CloudRefused"
-}
-
-// maxFilterValues is the most that EC2 takes in the filters of one call, less room for a second filter.
-const maxFilterValues = 190
-
-// collect gathers all the pages for all the keys, at most batch keys to a call.
-func collect[Item any](keys []string, batch int, page func(keys []string, token *string) ([]Item, *string, error)) ([]Item, error) {
-	var all []Item
-	for keys := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(keys))), batch) {
-		for token, first := (*string)(nil), true; first || aws.ToString(token) != ""; first = false {
-			items, next, err := page(keys, token)
-			if err != nil {
-				return nil, errorOf(items, err)
-			}
-			all, token = append(all, items...), next
-		}
-	}
-	return all, nil
-}
-
-// index returns items by their key.
-func index[Item any](items []Item, key func(*Item) *string) map[string]*Item {
-	byKey := make(map[string]*Item, len(items))
-	for i := range items {
-		byKey[aws.ToString(key(&items[i]))] = &items[i]
-	}
-	return byKey
 }
 
 // optional returns nil for a zero value, which leaves a parameter out.

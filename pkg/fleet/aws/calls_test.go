@@ -46,7 +46,7 @@ func TestCallsGoThroughTheProxyToTheRegionsPartition(t *testing.T) {
 		cfg := simConfig()
 		cfg.Region, cfg.Endpoints, cfg.Proxy.HTTPSProxy = region, nil, proxy.URL
 		var calls []Call
-		client := must(New(t.Context(), cfg, Options{Observer: func(call Call) { calls = append(calls, call) }}))
+		client := must(newClient(t.Context(), cfg, Options{Observer: func(call Call) { calls = append(calls, call) }}))
 		if _, err := client.asg.DescribeAutoScalingGroups(t.Context(), nil, once); err == nil || len(hosts) != 1 {
 			t.Fatalf("%d requests reached the proxy: %v", len(hosts), err)
 		}

@@ -48,8 +48,8 @@ type autoScalingOperations struct {
 	UpdateAutoScalingGroup              operation[autoscaling.UpdateAutoScalingGroupInput, autoscaling.UpdateAutoScalingGroupOutput, autoscaling.Options]
 }
 
-// New returns a client, without making any call.
-func New(ctx context.Context, cfg Config, options Options) (*Client, error) {
+// newClient returns a client, without making any call.
+func newClient(ctx context.Context, cfg Config, options Options) (*Client, error) {
 	session, err := cfg.session(ctx, options)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
 )
 
@@ -60,8 +60,8 @@ type Connector struct {
 	client *Client
 }
 
-// Provider implements fleet.Connect.
-func (c *Connector) Provider(ctx context.Context, facts *cluster.Facts, from cluster.Getter) (fleet.Provider, error) {
+// Provider implements stateful.Connect.
+func (c *Connector) Provider(ctx context.Context, facts *cluster.Facts, from cluster.Getter) (stateful.Provider, error) {
 	client, err := c.Client(ctx, facts, from)
 	if err != nil {
 		return nil, err
@@ -79,16 +79,15 @@ func (c *Connector) Client(ctx context.Context, facts *cluster.Facts, from clust
 	if err != nil {
 		return nil, err
 	}
-	proxy := facts.Proxy.Status
 	cfg := Config{
 		Account:    account,
-		Proxy:      httpproxy.Config{HTTPProxy: proxy.HTTPProxy, HTTPSProxy: proxy.HTTPSProxy, NoProxy: proxy.NoProxy},
+		Proxy:      *facts.ProxyConfig(),
 		TrustedCAs: facts.CloudConfig.Data[cluster.CloudCAKey] + "\n" + facts.ProxyCA.Data[cluster.TrustedCAKey],
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.client == nil || !reflect.DeepEqual(c.client.config, cfg) {
-		c.client, err = New(ctx, cfg, c.Options)
+		c.client, err = newClient(ctx, cfg, c.Options)
 	}
 	return c.client, err
 }

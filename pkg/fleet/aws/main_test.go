@@ -69,7 +69,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, name string, minSize, maxSize int32) *fixture {
-	client := must(New(t.Context(), simConfig(), Options{}))
+	client := must(newClient(t.Context(), simConfig(), Options{}))
 	return &fixture{T: t, client: client, spec: network.NodeGroup(name, minSize, maxSize)}
 }
 

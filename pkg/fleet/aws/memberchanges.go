@@ -110,7 +110,7 @@ func (g *statefulGroup) createVolume(ctx context.Context, gate fleet.Gate, m *me
 	}
 	err = gate(description, func() error {
 		out, err := g.client.members.CreateVolume(ctx, &ec2.CreateVolumeInput{
-			AvailabilityZone: zone, Size: &spec.SizeGiB, VolumeType: ec2types.VolumeType(cmp.Or(spec.Type, "gp3")),
+			AvailabilityZone: zone, Size: &spec.SizeGiB, VolumeType: ec2types.VolumeType(cmp.Or(spec.Type, defaultVolumeType)),
 			Iops: optional(spec.IOPS), Throughput: optional(spec.ThroughputMiBps), Encrypted: new(true), KmsKeyId: optional(spec.KMSKeyID),
 			ClientToken:       new(digest(templateID, "volume", extra[replacesTag], spec.KMSKeyID)),
 			TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeVolume, Tags: all.forEC2()}},
@@ -168,7 +168,7 @@ func (g *statefulGroup) repairVolume(ctx context.Context, gate fleet.Gate, m *me
 	if err := g.addTags(ctx, gate, volume.VolumeId, volume.Tags, m.tags); err != nil {
 		return err
 	}
-	kind := ec2types.VolumeType(cmp.Or(spec.Type, "gp3"))
+	kind := ec2types.VolumeType(cmp.Or(spec.Type, defaultVolumeType))
 	follows := func(wanted int32, current *int32) bool { return wanted == 0 || wanted == aws.ToInt32(current) }
 	if volume.VolumeType == kind && follows(spec.SizeGiB, volume.Size) && follows(spec.IOPS, volume.Iops) && follows(spec.ThroughputMiBps, volume.Throughput) {
 		return nil

@@ -12,7 +12,6 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
@@ -84,15 +83,6 @@ func (g *statefulGroup) member(name string) *member {
 	m.blueprint = cfg.blueprint(cfg.ClusterID+"-"+g.spec.Name+"-"+name, g.owner+"/"+name, g.spec.Spec.AWS.AWSMachine, subnets)
 	g.members[name] = m
 	return m
-}
-
-// StatefulProvider implements stateful.Connect.
-func (c *Connector) StatefulProvider(ctx context.Context, facts *cluster.Facts, from cluster.Getter) (stateful.Provider, error) {
-	client, err := c.Client(ctx, facts, from)
-	if err != nil {
-		return nil, err
-	}
-	return client, nil
 }
 
 // ObserveMembers implements stateful.Provider.

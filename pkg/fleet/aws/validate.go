@@ -63,7 +63,7 @@ func validateMachine(path *field.Path, machine v1alpha1.AWSMachine) field.ErrorL
 }
 
 func validateRootVolume(path *field.Path, volume v1alpha1.AWSRootVolume) (errs field.ErrorList) {
-	kind, kinds := cmp.Or(volume.Type, "gp3"), []string{"gp2", "gp3", "io1", "io2"}
+	kind, kinds := cmp.Or(volume.Type, defaultVolumeType), []string{"gp2", "gp3", "io1", "io2"}
 	switch {
 	case !slices.Contains(kinds, kind):
 		errs = append(errs, field.NotSupported(path.Child("type"), kind, kinds))

@@ -39,9 +39,9 @@ func Look(ctx context.Context, from cluster.Getter, group *v1alpha1.StatefulNode
 }
 
 func (v *View) survey(ctx context.Context, from cluster.Getter) (err error) {
-	secret := cluster.ReadSecret(ctx, from, cluster.Namespace, ClientSecretName(v.Group))
-	if problem := secret.Require(ReasonEtcdAccessMissing, "ca.crt", "tls.crt", "tls.key"); problem != nil {
-		return fault.New(ReasonEtcdAccessMissing, "without an etcd client certificate no member is replaced or removed: %s", problem.Message)
+	secret := cluster.ReadSecret(ctx, from, cluster.Namespace, clientSecretName(v.Group))
+	if problem := secret.Require(reasonEtcdAccessMissing, "ca.crt", "tls.crt", "tls.key"); problem != nil {
+		return fault.New(reasonEtcdAccessMissing, "without an etcd client certificate no member is replaced or removed: %s", problem.Message)
 	}
 	if v.etcdClient, err = etcd.NewClient([]byte(secret.Data["ca.crt"]), []byte(secret.Data["tls.crt"]), []byte(secret.Data["tls.key"])); err != nil {
 		return fault.Invalid("EtcdAccessInvalid", "%s: %v", secret.Name, err)

@@ -97,8 +97,8 @@ func RunsEtcd(group *v1alpha1.StatefulNodeGroup) bool {
 // EtcdName is a member's name in etcd.
 func EtcdName(group, member string) string { return group + "-" + member }
 
-// ClientSecretName is the Secret with which the operator asks etcd.
-func ClientSecretName(group *v1alpha1.StatefulNodeGroup) string {
+// clientSecretName is the Secret with which the operator asks etcd.
+func clientSecretName(group *v1alpha1.StatefulNodeGroup) string {
 	return cmp.Or(group.Spec.EtcdClientSecretName, group.Name+"-etcd-client")
 }
 

@@ -15,8 +15,8 @@ import (
 // startTimeout is how long a new machine has before its member is reported for not serving.
 const startTimeout = 20 * time.Minute
 
-// ReasonEtcdAccessMissing is the reason of the fault that the operator has no client certificate.
-const ReasonEtcdAccessMissing = "EtcdAccessMissing"
+// reasonEtcdAccessMissing is the reason of the fault that the operator has no client certificate.
+const reasonEtcdAccessMissing = "EtcdAccessMissing"
 
 // View is all that is known of a group at one moment.
 type View struct {
@@ -84,7 +84,7 @@ func (v *View) Problems(now time.Time) (problems []*fault.Fault) {
 		return m.Instance != nil && !m.Instance.LaunchedAt.IsZero() && now.Sub(m.Instance.LaunchedAt) > startTimeout
 	}
 	unknown := v.EtcdFault != nil
-	if unknown && v.EtcdFault.Reason != ReasonEtcdAccessMissing && (v.EtcdFault.Permanent || slices.ContainsFunc(v.Members, overdue)) {
+	if unknown && v.EtcdFault.Reason != reasonEtcdAccessMissing && (v.EtcdFault.Permanent || slices.ContainsFunc(v.Members, overdue)) {
 		problems = append(problems, v.EtcdFault)
 	}
 	for _, m := range v.Members {
@@ -112,11 +112,11 @@ func VolumeLost(m Member) *fault.Fault {
 // Warnings returns what may stop the group from working.
 func (v *View) Warnings() []*fault.Fault {
 	var warnings []*fault.Fault
-	if v.EtcdFault != nil && v.EtcdFault.Reason == ReasonEtcdAccessMissing {
+	if v.EtcdFault != nil && v.EtcdFault.Reason == reasonEtcdAccessMissing {
 		warnings = append(warnings, v.EtcdFault)
 	}
 	if v.Etcd != nil {
-		warnings = append(warnings, CheckQuorum(v.Etcd))
+		warnings = append(warnings, checkQuorum(v.Etcd))
 	}
 	if RunsEtcd(v.Group) {
 		warnings = append(warnings, CheckZones(v.Members))
@@ -128,8 +128,8 @@ func (v *View) Warnings() []*fault.Fault {
 	return slices.DeleteFunc(warnings, func(f *fault.Fault) bool { return f == nil })
 }
 
-// CheckQuorum warns when a voter is down and one more failure would stop etcd.
-func CheckQuorum(cluster *etcd.Cluster) *fault.Fault {
+// checkQuorum warns when a voter is down and one more failure would stop etcd.
+func checkQuorum(cluster *etcd.Cluster) *fault.Fault {
 	voters := cluster.Voters()
 	var down []string
 	for _, voter := range voters {

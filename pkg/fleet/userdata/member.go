@@ -20,7 +20,7 @@ func (m Maker) ForMembers(ctx context.Context, group *v1alpha1.StatefulNodeGroup
 		values := &MemberValues{ClusterValues: &ClusterValues{ctx: ctx, maker: m}, group: group, member: member.Name, environment: environment}
 		var err error
 		if group.Spec.UserData != nil {
-			all[member.Name], err = FromSecret(cluster.ReadSecret(ctx, m.From, cluster.Namespace, group.Spec.UserData.SecretName), values, values.identity)
+			all[member.Name], err = fromSecret(cluster.ReadSecret(ctx, m.From, cluster.Namespace, group.Spec.UserData.SecretName), values, values.identity)
 		} else {
 			all[member.Name], err = builtIn(memberTemplate, values, values.identity)
 		}

@@ -42,9 +42,9 @@ func (m Maker) For(ctx context.Context, group *v1alpha1.NodeGroup) (*fleet.UserD
 	values := &Values{&ClusterValues{ctx: ctx, maker: m}, group}
 	switch {
 	case group.Spec.UserData != nil:
-		return FromSecret(cluster.ReadSecret(ctx, m.From, cluster.Namespace, group.Spec.UserData.SecretName), values, values.identity)
+		return fromSecret(cluster.ReadSecret(ctx, m.From, cluster.Namespace, group.Spec.UserData.SecretName), values, values.identity)
 	case !m.Facts.Standalone:
-		return FromSecret(cluster.ReadSecret(ctx, m.From, ignitionNamespace, ignitionSecret), values, values.identity)
+		return fromSecret(cluster.ReadSecret(ctx, m.From, ignitionNamespace, ignitionSecret), values, values.identity)
 	}
 	return builtIn(m.Provider.JoinTemplate(), values, values.identity)
 }
@@ -54,7 +54,7 @@ func builtIn[V any](path string, values V, identity func() []byte) (*fleet.UserD
 	if err != nil {
 		return nil, err
 	}
-	content, err := Execute("the built-in user data", string(text), values)
+	content, err := execute("the built-in user data", string(text), values)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +62,9 @@ func builtIn[V any](path string, values V, identity func() []byte) (*fleet.UserD
 	return &fleet.UserData{Content: content, Identity: append([]byte(path), identity()...)}, nil
 }
 
-// FromSecret returns the Secret's user data as it is, or its template executed on values.
+// fromSecret returns the Secret's user data as it is, or its template executed on values.
 // identity is called after that, and returns those values whose change must replace the machines.
-func FromSecret[V any](secret cluster.Source, values V, identity func() []byte) (*fleet.UserData, error) {
+func fromSecret[V any](secret cluster.Source, values V, identity func() []byte) (*fleet.UserData, error) {
 	if problem := secret.Require("UserDataMissing"); problem != nil {
 		return nil, problem
 	}
@@ -81,7 +81,7 @@ func FromSecret[V any](secret cluster.Source, values V, identity func() []byte) 
 		return nil, fault.Invalid("UserDataInvalid", "%s: %s is not text: %v", secret.Name, templateKey, err)
 	}
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	content, err := Execute(secret.Name, text, values)
+	content, err := execute(secret.Name, text, values)
 	if err != nil {
 		return nil, err
 	}
@@ -99,8 +99,8 @@ var functions = template.FuncMap{
 	"shell": func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" },
 }
 
-// Execute runs a template of user data. origin names it in messages.
-func Execute[V any](origin, text string, values V) ([]byte, error) {
+// execute runs a template of user data. origin names it in messages.
+func execute[V any](origin, text string, values V) ([]byte, error) {
 	var output limitedBuffer
 	parsed, err := template.New(templateKey).Option("missingkey=error").Funcs(functions).Parse(text)
 	if err == nil {

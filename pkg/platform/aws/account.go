@@ -3,12 +3,12 @@ package aws
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
 const (
@@ -17,9 +17,6 @@ const (
 	// AutoscaledTag is a discovery tag of our own. The usual two may be someone else's, on a group that we must
 	// not scale or could not pause.
 	AutoscaledTag = "clustercloud.io/autoscaled"
-
-	// ReasonCredentialsMissing is the reason of AccountOf's error when all but the credentials is known.
-	ReasonCredentialsMissing = "CredentialsMissing"
 
 	sharedFileKey = "credentials"
 )
@@ -50,15 +47,13 @@ func AccountOf(facts *cluster.Facts, secret cluster.Source, defaultChain bool) (
 	for _, tag := range status(facts).ResourceTags {
 		account.ResourceTags[tag.Key] = tag.Value
 	}
-	for _, endpoint := range ServiceEndpoints(facts) {
-		service, address := strings.ToLower(endpoint.Name), strings.TrimSpace(endpoint.URL)
+	for _, endpoint := range serviceEndpoints(facts) {
+		service := strings.ToLower(endpoint.Name)
 		if !slices.Contains([]string{"ec2", "autoscaling", "sts", "elasticloadbalancing", "ssm"}, service) {
 			continue
 		}
-		if !strings.Contains(address, "://") {
-			address = "https://" + address
-		}
-		if parsed, err := url.Parse(address); err != nil || parsed.Host == "" {
+		address, ok := endpointURL(strings.TrimSpace(endpoint.URL))
+		if !ok {
 			return Account{}, fault.Invalid("InvalidInfrastructure", "Infrastructure's service endpoint %q does not parse: write it as https://host", endpoint.Name)
 		}
 		account.Endpoints[service] = address
@@ -66,7 +61,7 @@ func AccountOf(facts *cluster.Facts, secret cluster.Source, defaultChain bool) (
 	if defaultChain && secret.Data == nil && secret.Err == nil {
 		return account, nil
 	}
-	if problem := secret.Require(ReasonCredentialsMissing); problem != nil {
+	if problem := secret.Require(cloud.ReasonCredentialsMissing); problem != nil {
 		return account, problem
 	}
 	var err error

@@ -98,7 +98,7 @@ func collectOverrides(file *ini.File, facts *cluster.Facts) []override {
 			overrides = append(overrides, override{section, fmt.Sprintf("line %d: %s for %q", section.Line, section.Header(), section.Get("Service"))})
 		}
 	}
-	for _, endpoint := range ServiceEndpoints(facts) {
+	for _, endpoint := range serviceEndpoints(facts) {
 		if service := strings.ToLower(endpoint.Name); serviceIDs[service] != nil {
 			section := &ini.Section{Name: overrideSection}
 			section.Add("Service", service)
@@ -109,8 +109,8 @@ func collectOverrides(file *ini.File, facts *cluster.Facts) []override {
 	return overrides
 }
 
-// ServiceEndpoints returns Infrastructure's endpoints: those of its status, or of its spec until they are copied there.
-func ServiceEndpoints(facts *cluster.Facts) []configv1.AWSServiceEndpoint {
+// serviceEndpoints returns Infrastructure's endpoints: those of its status, or of its spec until they are copied there.
+func serviceEndpoints(facts *cluster.Facts) []configv1.AWSServiceEndpoint {
 	endpoints := status(facts).ServiceEndpoints
 	if spec := facts.Infrastructure.Spec.PlatformSpec.AWS; len(endpoints) == 0 && spec != nil {
 		return spec.ServiceEndpoints
@@ -134,15 +134,21 @@ func (o override) complete(region string) error {
 	if o.field("SigningRegion") == "" {
 		o.Set("SigningRegion", o.field("Region"))
 	}
-	address := o.field("URL")
-	if !strings.Contains(address, "://") {
-		address = "https://" + address
-	}
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" {
+	address, ok := endpointURL(o.field("URL"))
+	if !ok {
 		return cloud.Invalid("%s has a URL that does not parse: write it as https://host", o.origin)
 	}
 	o.Set("URL", address)
 	return nil
+}
+
+// endpointURL supplies a missing scheme.
+func endpointURL(address string) (_ string, parses bool) {
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	parsed, err := url.Parse(address)
+	return address, err == nil && parsed.Host != ""
 }
 
 // subsectionNames keeps the user's names, and numbers the sections that are new.
