@@ -29,7 +29,7 @@ test: tools build ## Run every test that needs no root
 .PHONY: lint
 lint: need-go ## Run go vet and golangci-lint
 	@hack/install-tools.sh golangci-lint
-	go vet -tags e2e ./...
+	go vet -tags e2e,faults,providers ./...
 	$(TOOLS)/golangci-lint run
 
 .PHONY: generate

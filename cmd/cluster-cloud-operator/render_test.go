@@ -207,7 +207,8 @@ func TestOpenStackBootstrapGetsItsCredentialsAndCA(t *testing.T) {
 	ca := string(certificates[bytes.LastIndex(certificates, []byte("-----BEGIN")):])
 	const clouds = "clouds: {openstack: {cacert: /etc/from-clouds.pem, auth: {password: hunter2}}}\n"
 	for config, caFile := range map[string]string{"[Global]\nca-file = /etc/kubernetes/ca.pem\n": "/etc/kubernetes/ca.pem", "[Global]\n": "/etc/from-clouds.pem"} {
-		r := renderWith(t, onOpenStack, "cloud-config-file", config, "credentials-file", clouds, "ca-file", ca+string(key))
+		r := renderWith(t, onOpenStack, "cloud-config-file", config, "credentials-file", clouds, "ca-file", ca+string(key),
+			"images-file", `{"cloudControllerManagerOpenStack": "ccm", "cloudControllerManagerOperator": "operator"}`)
 		if trusted := r.inPod(caFile); !strings.Contains(trusted, ca) || strings.Contains(trusted, "PRIVATE KEY") {
 			t.Errorf("%s lacks the CA, or has the key that was pasted with it", caFile)
 		}

@@ -90,7 +90,8 @@ func (o Options) setPlatform(infrastructure *configv1.InfrastructureStatus) erro
 	case region == nil:
 		return nil
 	}
-	if *region = cmp.Or(o.Region, *region); !regionName.MatchString(*region) {
+	// Only on AWS does anything of ours read it.
+	if *region = cmp.Or(o.Region, *region); !regionName.MatchString(*region) && (*region != "" || status.Type == configv1.AWSPlatformType) {
 		return fmt.Errorf("--region is %q: %s needs the name of a region, in lower case", *region, status.Type)
 	}
 	return nil

@@ -151,8 +151,7 @@ func (i *installation) check() error {
 	for _, problem := range plan.Problems {
 		switch {
 		case problem.Reason == cloud.ReasonCredentialsMissing && i.facts.Credentials.Data == nil:
-			i.warnings = append(i.warnings, fmt.Sprintf("the CCM waits for %s with the keys %v: create it, or pass --credentials-file",
-				i.facts.Credentials.Name, i.platform.Credentials.Keys))
+			i.warnings = append(i.warnings, "the CCM waits, because "+problem.Message+", or pass --credentials-file")
 		case problem.Reason == "CloudConfigMissing":
 			problems = append(problems, fmt.Errorf("%s needs a cloud config that is not empty: pass --cloud-config-file", i.platform.Name))
 		default:

@@ -113,7 +113,8 @@ func (m *Machine) hasEtcdData() bool {
 // planBootstrap decides between carrying on, initialising and joining.
 //
 // The right to initialise goes with one volume, not with a machine, and nobody joins until it has been given up.
-// So a founder that has no data can have no followers, and one that has data only ever carries on.
+// So a founder that has no data can have no followers, and one that has data only ever carries on. A founder that
+// knows of members outside its group only joins.
 func (m *Machine) planBootstrap(ctx context.Context, seat *stateful.Seat, client *etcd.Client, others []string) (bootstrap, error) {
 	alone := seat.Name + "=" + etcd.PeerURL(seat.Address.Addr())
 	// Should the data vanish, this makes etcd fail where "new" would start an empty cluster.
@@ -128,7 +129,7 @@ func (m *Machine) planBootstrap(ctx context.Context, seat *stateful.Seat, client
 	switch {
 	case m.hasEtcdData():
 		return resume, nil
-	case err != nil && seat.Founder && !fault.From(err, "").Permanent:
+	case err != nil && seat.Founder && len(others) == len(seat.Peers) && !fault.From(err, "").Permanent:
 		return bootstrap{cluster: alone, state: "new"}, nil
 	case err != nil:
 		return bootstrap{}, err

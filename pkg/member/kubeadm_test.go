@@ -62,7 +62,13 @@ func TestAMasterTakesTheClustersOwnSettingsBeforeAnyOthers(t *testing.T) {
 	expect(founder, "first-v1.99.0")
 	late := master(t, live)
 	late.seat.Founder = true
+	expect(late, "would start an empty one beside it")
+	late.EtcdEndpoints = []string{"https://127.0.0.1:1"}
 	expect(late, "controlPlaneEndpoint: live")
+	halfway := master(t, live)
+	halfway.seat.Founder = true
+	must(0, halfway.write(halfway.DataDir+"/member/wal/0.wal", ""))
+	expect(halfway, "controlPlaneEndpoint: live")
 
 	joined := master(t, live)
 	expect(joined, "name: masters-a\n---\n{controlPlaneEndpoint: live")

@@ -78,7 +78,10 @@ func (c *controlPlane) findSettings(ctx context.Context) (string, error) {
 	var causes []error
 	for _, server := range servers {
 		settings, err := c.readSettings(ctx, server)
-		if err == nil {
+		if err == nil && c.seat.Founder && !c.ExternalEtcd && len(c.EtcdEndpoints) == 0 && !c.hasEtcdData() {
+			return "", fault.Invalid("ClusterExists", "a cluster already answers at %s, and this member would start an empty one beside it: "+
+				"set spec.existingCluster to join it, and then terminate this machine", server)
+		} else if err == nil {
 			return settings, nil
 		}
 		causes = append(causes, err)

@@ -74,14 +74,15 @@ func TestAzureConfig(t *testing.T) {
 		"defaults, and unknown keys": {in: `{"new": {"a": [1, null]}, "vmType": ""}`, want: "{new: {a: [1, null]}, cloud: AzurePublicCloud, " + defaults + "}"},
 		"any letter case": {infrastructure: in("AzureChinaCloud"), in: `{"CLOUD": "azurechinacloud", "VmType": "vmss"}`,
 			want: "{cloud: AzureChinaCloud, vmType: vmss, clusterServiceLoadBalancerHealthProbeMode: shared}"},
-		"the probe is forced": {in: `{"clusterServiceLoadBalancerHealthProbeMode": "ServiceNodePort"}`, warnings: "SettingReplaced", want: "{cloud: AzurePublicCloud, " + defaults + "}"},
-		"the last of two":     {in: `{"vmType": "vmss", "vmtype": "standard"}`, warnings: "DuplicateKey", want: "{cloud: AzurePublicCloud, " + defaults + "}"},
-		"another cloud":       {in: `{|"cloud": "AzureChinaCloud"}`, refusal: "line 2: cloud is not AzurePublicCloud"},
-		"an unknown cloud":    {infrastructure: in("Mars"), in: `{"a": 1}`, refusal: `cloudName "Mars"`},
-		"a quoted boolean":    {in: `{||"useInstanceMetadata": "s3cret"}`, refusal: "line 3: useInstanceMetadata must be true or false"},
-		"a fraction":          {in: `{"vmCacheTTLInSeconds": 1.5}`, refusal: "vmCacheTTLInSeconds must be a whole number"},
-		"a syntax error":      {in: `{|"aadClientSecret": s3cret}`, refusal: "line 2 is not JSON"},
-		"no config":           {in: " |", refusal: "Azure needs a cloud config"},
+		"the probe is forced":     {in: `{"clusterServiceLoadBalancerHealthProbeMode": "ServiceNodePort"}`, warnings: "SettingReplaced", want: "{cloud: AzurePublicCloud, " + defaults + "}"},
+		"the last of two":         {in: `{"vmType": "vmss", "vmtype": "standard"}`, warnings: "DuplicateKey", want: "{cloud: AzurePublicCloud, " + defaults + "}"},
+		"a certificate elsewhere": {in: `{"aadClientCertPath": "/sp.pfx"}`, warnings: "FileNotInPod", want: "{aadClientCertPath: /sp.pfx, cloud: AzurePublicCloud, " + defaults + "}"},
+		"another cloud":           {in: `{|"cloud": "AzureChinaCloud"}`, refusal: "line 2: cloud is not AzurePublicCloud"},
+		"an unknown cloud":        {infrastructure: in("Mars"), in: `{"a": 1}`, refusal: `cloudName "Mars"`},
+		"a quoted boolean":        {in: `{||"useInstanceMetadata": "s3cret"}`, refusal: "line 3: useInstanceMetadata must be true or false"},
+		"a fraction":              {in: `{"vmCacheTTLInSeconds": 1.5}`, refusal: "vmCacheTTLInSeconds must be a whole number"},
+		"a syntax error":          {in: `{|"aadClientSecret": s3cret}`, refusal: "line 2 is not JSON"},
+		"no config":               {in: " |", refusal: "Azure needs a cloud config"},
 
 		"Stack Hub gets only vmType": {infrastructure: stackHub, endpoints: `{"name": "x"}`, in: `{"cloud": "AzureStackCloud"}`, want: "{cloud: AzureStackCloud, vmType: standard}"},
 		"Stack Hub as another cloud": {infrastructure: stackHub, endpoints: `{"name": "x"}`, in: `{"a": 1}`, want: "{a: 1, vmType: standard}", warnings: "EndpointsIgnored"},
@@ -147,6 +148,8 @@ func TestVSphereConfig(t *testing.T) {
 		"two failure domains are labelled": {infrastructure: spec("vcenters: [{server: a}], failureDomains: [" + domainA + ", " + domainA + "]"), in: one,
 			want: "{vcenter: {a: {server: a, datacenters: [dc2]}}, labels: {zone: openshift-zone, region: openshift-region}, " + global + "}"},
 		"an empty spec takes nothing away": {infrastructure: spec(""), in: one + "|nodes: {internalVmNetworkName: v}", want: "{" + one + ", nodes: {internalVmNetworkName: v}, " + global + "}"},
+		"a vCenter's own IP family gives way": {serviceNetworks: "fd02::/112", in: "vcenter: {a: {ipFamily: [ipv4]}}", warnings: "SettingReplaced",
+			want: "{" + one + ", global: {ipFamily: [ipv6], " + ours + `}, nodes: {excludeInternalNetworkSubnetCidr: "fd69::2/128", excludeExternalNetworkSubnetCidr: "fd69::2/128"}}`},
 		"node networking and IPv6": {serviceNetworks: "fd02::/112 172.30.0.0/16", in: one,
 			infrastructure: spec("nodeNetworking: {internal: {network: v, networkSubnetCidr: [10.0.0.0/8, 'fd00::/64'], excludeNetworkSubnetCidr: [10.1.0.0/16]}}") +
 				"status: {platformStatus: {vsphere: {apiServerInternalIPs: [10.0.0.2], ingressIPs: ['fd00::3']}}}",
@@ -184,6 +187,7 @@ func TestGCPAndIBMConfigs(t *testing.T) {
 	gcp := factsOf(configv1.PlatformStatus{Type: configv1.GCPPlatformType})
 	for name, test := range map[string]conversion{
 		"GCP is unchanged":          {facts: gcp, in: "[global]|node-tags=b|node-tags=a|new=1", want: "[global]|node-tags=b|node-tags=a|new=1"},
+		"GCP with a pasted space":   {facts: gcp, in: "[global]|a=\u00a0b", want: "[global]|a=\u00a0b", warnings: "NoBreakSpace"},
 		"GCP with a bad boolean":    {facts: gcp, in: "[global]|regional=si", refusal: "line 2: [global] regional must be true or false"},
 		"IBM is unchanged":          {in: `[global]|version=1.1.0|[kubernetes]|config-file=""`, want: `[global]|version=1.1.0|[kubernetes]|config-file=""`},
 		"IBM with a key elsewhere":  {in: "[global]|version=1.0.0|[provider]|g2Credentials=/k", want: "[global]|version=1.0.0|[provider]|g2Credentials=/k", warnings: "FileNotInPod"},
@@ -191,6 +195,16 @@ func TestGCPAndIBMConfigs(t *testing.T) {
 		"IBM with no config at all": {refusal: "IBMCloud needs a cloud config"},
 	} {
 		t.Run(name, func(t *testing.T) { test.run(t, factsOf(configv1.PlatformStatus{Type: configv1.IBMCloudPlatformType})) })
+	}
+}
+
+func TestAKeyFileOfTheWrongFormIsRefused(t *testing.T) {
+	for platform, key := range map[configv1.PlatformType]string{configv1.IBMCloudPlatformType: `{"apikey": "s3cret"}`, configv1.GCPPlatformType: `{"key": "s3cret",}`} {
+		p, _ := For(factsOf(configv1.PlatformStatus{Type: platform}))
+		problem := p.Credentials.Problem(cluster.Source{Data: cluster.Data{p.Credentials.Keys[0]: key}})
+		if problem == nil || !problem.Permanent || strings.Contains(problem.Message, "s3cret") {
+			t.Errorf("%s: %v", platform, problem)
+		}
 	}
 }
 

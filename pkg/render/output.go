@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
@@ -90,7 +90,8 @@ func (o *Output) add(path string, mode fs.FileMode, object client.Object) error 
 	return err
 }
 
-// Manifest returns the object as YAML, without its empty status.
+// Manifest returns the object as YAML, without its empty status. It does not go by way of JSON, which leaves
+// control characters unescaped that YAML refuses.
 func Manifest(object client.Object) ([]byte, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {

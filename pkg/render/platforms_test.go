@@ -237,7 +237,7 @@ var invariants = map[string]func(rendering){
 	"proxy and CA": func(r rendering) {
 		for _, pod := range r.pods() {
 			for _, container := range containers(pod) {
-				r.expect(variable(container, "HTTPS_PROXY") == "http://proxy:3128" && variable(container, "NO_PROXY") == ".local", "%s has %v", container.Name, container.Env)
+				r.expect(variable(container, "HTTPS_PROXY") == "http://proxy:3128" && variable(container, "NO_PROXY") == noProxy, "%s has %v", container.Name, container.Env)
 			}
 			main := pod.Containers[0]
 			r.expect(strings.Contains(r.files(pod, main)[variable(main, "SSL_CERT_FILE")], privateCA), "%s lacks the private CA", main.Name)
@@ -288,12 +288,14 @@ var invariants = map[string]func(rendering){
 	},
 }
 
+const noProxy = ".example.com,169.254.169.254"
+
 func TestWhatHoldsOnEveryPlatform(t *testing.T) {
 	for _, sample := range samples.All() {
 		for name, check := range invariants {
 			t.Run(sample.Name+"/"+name, func(t *testing.T) {
 				facts := sample.Facts()
-				facts.Proxy.Status = configv1.ProxyStatus{HTTPSProxy: "http://proxy:3128", NoProxy: ".local"}
+				facts.Proxy.Status = configv1.ProxyStatus{HTTPSProxy: "http://proxy:3128", NoProxy: noProxy}
 				facts.ProxyCA = cluster.Source{Name: "the CA", Data: cluster.Data{cluster.TrustedCAKey: privateCA}}
 				facts.TLS.MinVersion = "VersionTLS13"
 				check(renderAll(t, sample, facts))

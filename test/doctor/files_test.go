@@ -47,6 +47,7 @@ func TestFilesAndExitCodes(t *testing.T) {
 		{[]string{openStack, config("password = hunter2#tail")}, 1, "PROBLEM  config: CredentialCutShort"},
 		{[]string{openStack, config("use-clouds = hunter2")}, 1, "line 2"},
 		{[]string{openStack, config(""), "--ca-file=" + save(t, expiredCA(t))}, 1, "CAExpired"},
+		{[]string{openStack, config(""), "-f", save(t, "kind: StatefulNodeGroup\nmetadata: {name: etcd}\nspec: {members: [{name: a}, {name: b}]}")}, 1, "StatefulNodeGroup etcd"},
 		{[]string{openStack}, 1, "CloudConfigMissing"},
 		{[]string{"--cluster-infrastructure-file=" + save(t, "")}, 1, "is empty"},
 		{[]string{openStack, "--cloud-config-file=/no/such/file"}, 2, "/no/such/file"},

@@ -308,12 +308,21 @@ func TestWhatAVolumeCannotFollowIsRefusedByTheAPIServer(t *testing.T) {
 	}
 }
 
-func TestTheOperatorDoesNotDeleteTheControlPlaneThatItRunsOn(t *testing.T) {
+func TestTheOperatorKeepsTheControlPlaneThatItRunsOn(t *testing.T) {
 	w := newWorld(t, kubeadm)
 	e := &etcdWorld{world: w, group: w.StatefulNodeGroup("masters", v1alpha1.RoleControlPlane, "a")}
 	e.group.Spec.UserData = &v1alpha1.UserDataSource{SecretName: "masters"}
+	external := e.group.DeepCopy()
+	external.Spec.ControlPlane = &v1alpha1.ControlPlaneSettings{ExternalEtcdEndpoints: []string{"https://127.0.0.1:1"}}
 	w.put(secret(cluster.Namespace, "masters", "userDataTemplate", "#!/bin/sh\necho {{ .MemberName }}"), e.group)
 	w.start()
+	if e.says(v1alpha1.ConditionDegraded, "ClusterExists", "existingCluster"); len(w.calls("")) > 0 {
+		t.Fatalf("masters for a second cluster led to %v", w.calls(""))
+	}
+	w.must(local.Client.Delete(t.Context(), e.group))
+
+	e.group = external
+	w.put(e.group)
 	w.eventually(func() error { return expect(len(w.nodes("")) == 1, "the member is no Node yet") })
 	w.must(local.Client.Delete(t.Context(), e.group))
 	e.says(v1alpha1.ConditionDegraded, "LastControlPlane", "provision --delete")

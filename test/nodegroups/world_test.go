@@ -203,8 +203,12 @@ func (w *world) start() {
 
 // spawn runs the operator's binary.
 func (w *world) spawn(kubeconfig string) *process.Process {
-	return must(process.Start(w.logFile, guardsEnv, must(process.Operator()), "start", "--kubeconfig="+kubeconfig, "--leader-elect=false",
-		"--apiserver-url-file="+os.DevNull, "--metrics-bind-address=0", "--health-addr=0", fmt.Sprint("--test-fleet-tick=", tick)))
+	return must(process.Start(w.logFile, guardsEnv, must(process.Operator()), startArgs(kubeconfig, "--leader-elect=false")...))
+}
+
+func startArgs(kubeconfig string, more ...string) []string {
+	return append([]string{"start", "--kubeconfig=" + kubeconfig, "--apiserver-url-file=" + os.DevNull, "--metrics-bind-address=0", "--health-addr=0",
+		fmt.Sprint("--test-fleet-tick=", tick)}, more...)
 }
 
 func operatorKubeconfig() string {

@@ -97,6 +97,9 @@ func (g *group) observe(ctx context.Context) error {
 	g.nodes, g.view = nodes.Items, stateful.Look(ctx, g.Inputs, g.Object, state.Members)
 	if !g.Deleting() {
 		g.Problems, g.warnings = append(g.Problems, state.Problems...), append(g.view.Warnings(), state.Warnings...)
+		if refusal := stateful.CheckFounding(g.Object, state.Members); refusal != nil {
+			g.Problems = append(g.Problems, refusal)
+		}
 	}
 	return nil
 }
@@ -116,8 +119,11 @@ func (g *group) take(ctx context.Context, step stateful.Step) error {
 		return nil
 	}
 	m, gate := step.Member, g.Gate(ctx)
-	if empty, err := g.drain(ctx, m); err != nil || !empty {
-		return err
+	// Draining the only master would evict this operator, which could then run nowhere to finish the job.
+	if !g.areWholeControlPlane(m) {
+		if empty, err := g.drain(ctx, m); err != nil || !empty {
+			return err
+		}
 	}
 	switch step.Action {
 	case stateful.Terminate:
@@ -174,7 +180,8 @@ func (g *group) cancelDrains(ctx context.Context) error {
 
 // finalize deletes the members, and then lets the StatefulNodeGroup go.
 func (g *group) finalize(ctx context.Context) error {
-	if g.isWholeControlPlane() {
+	// Deleting them would end the cluster, and this operator halfway through.
+	if g.areWholeControlPlane(g.view.Members...) {
 		return fault.Invalid("LastControlPlane", "this cluster has no other control plane, so the members are not deleted. To destroy it, run "+
 			"`provision --delete`. To keep it, remove the finalizer %s and create the group again", tend.Finalizer)
 	}
@@ -202,10 +209,9 @@ func (g *group) finalize(ctx context.Context) error {
 	return err
 }
 
-// isWholeControlPlane tells whether deleting the group would end the cluster, and this operator halfway through.
-func (g *group) isWholeControlPlane() bool {
+func (g *group) areWholeControlPlane(members ...stateful.Member) bool {
 	var own []*corev1.Node
-	for _, m := range g.view.Members {
+	for _, m := range members {
 		own = append(own, g.nodesOf(m)...)
 	}
 	for i, node := range g.nodes {

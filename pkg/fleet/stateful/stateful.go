@@ -120,6 +120,16 @@ func EnsureAll(ctx context.Context, gate fleet.Gate, cloud Group, group *v1alpha
 	return allComplete, cmp.Or(errs...)
 }
 
+// CheckFounding is for the operator, whose cluster runs already. New masters with an etcd of their own would serve
+// a second, empty cluster behind the same load balancer.
+func CheckFounding(group *v1alpha1.StatefulNodeGroup, members []Member) *fault.Fault {
+	if group.Spec.Role != v1alpha1.RoleControlPlane || !RunsEtcd(group) || founder(group, members) == "" {
+		return nil
+	}
+	return fault.Invalid("ClusterExists", "this cluster runs already, and these masters would start an empty one beside it: "+
+		"list its etcd members in spec.existingCluster.etcdEndpoints, or use `provision` for a new cluster")
+}
+
 // founder returns the member that is to initialise the cluster, or nothing once any member has had a volume.
 // It goes by name, so that reordering the list between two attempts cannot appoint a second.
 func founder(group *v1alpha1.StatefulNodeGroup, members []Member) string {

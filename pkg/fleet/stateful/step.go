@@ -211,10 +211,7 @@ func (v *View) NextToDelete() Step {
 		return step
 	}
 	if v.Etcd == nil {
-		if v.Group.Spec.ExistingCluster == nil {
-			return step
-		}
-		return step.unless(v.EtcdFault.Message + ". If no member outside the group is left, remove spec.existingCluster")
+		return step.unless(v.mayBeShared())
 	}
 	if !v.shared() {
 		return step
@@ -231,6 +228,19 @@ func (v *View) NextToDelete() Step {
 		return Step{Action: LeaveEtcd, Member: listed[0], Message: "removing member " + listed[0].Name}.unless(v.unhealthyVoter())
 	}
 	return step
+}
+
+// mayBeShared says why members must stay while etcd cannot be asked who else is in it. Once most have gone,
+// as halfway through a deletion, no answer will come.
+func (v *View) mayBeShared() string {
+	attached := slices.DeleteFunc(slices.Clone(v.Members), func(m Member) bool { return !m.Attached })
+	switch {
+	case v.Group.Spec.ExistingCluster != nil:
+		return v.EtcdFault.Message + ". If no member outside the group is left, remove spec.existingCluster"
+	case len(attached) >= etcd.Quorum(len(v.Members)):
+		return v.EtcdFault.Message + ". If etcd has no member outside the group, run `provision --delete`"
+	}
+	return ""
 }
 
 // Fate returns what becomes of the volume of a member that is dismantled.

@@ -145,7 +145,8 @@ func TestTheNextStepIsSafe(t *testing.T) {
 
 func TestADeletedGroupLeavesAnEtcdThatOthersShare(t *testing.T) {
 	expectStep(t, "alone", viewOf(3).NextToDelete(), Dismantle, "")
-	expectStep(t, "alone and down", viewOf(3, blind).NextToDelete(), Dismantle, "")
+	expectStep(t, "not known to be alone", viewOf(3, blind).NextToDelete(), Wait, "provision --delete")
+	expectStep(t, "half deleted", viewOf(3, blind, each([]int{a, b}, func(v *View, i int) { v.Members[i].Attached = false })).NextToDelete(), Dismantle, "")
 	expectStep(t, "with a dead stranger", viewOf(3, outsider("refused")).NextToDelete(), Dismantle, "")
 	expectStep(t, "shared", viewOf(3, outsider("")).NextToDelete(), LeaveEtcd, "member a")
 	expectStep(t, "shared, one down", viewOf(3, outsider(""), down(c)).NextToDelete(), LeaveEtcd, "member c")

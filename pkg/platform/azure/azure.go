@@ -37,6 +37,7 @@ func newPlatform(stackHub bool) cloud.Platform {
 		Args:            args,
 		ConfigPath:      cloud.UsualConfigPath,
 		ManagedConfig:   true,
+		UsesMetadata:    !stackHub,
 		Convert:         convert,
 		BootstrapConfig: bootstrapConfig,
 		Credentials: cloud.Credentials{

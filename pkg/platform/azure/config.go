@@ -2,6 +2,7 @@ package azure
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -74,6 +75,10 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 		}
 		// OpenShift's installer asks for a managed identity whether or not the machines have one.
 		config.HasCredentials = facts.Standalone && canLogIn(root)
+		if file := root.Get("aadClientCertPath"); file != "" && path.Dir(file) != path.Dir(cloud.UsualConfigPath) {
+			config.Warn("FileNotInPod", "line %d: aadClientCertPath names a file that the pod does not have: add it to the config's ConfigMap, whose keys are in %s",
+				root.Line("aadClientCertPath"), path.Dir(cloud.UsualConfigPath))
+		}
 		if isStackHub(facts) {
 			return checkEndpoints(source[endpointsKey], root, config)
 		}

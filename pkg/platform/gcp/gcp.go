@@ -2,6 +2,8 @@
 package gcp
 
 import (
+	"encoding/json"
+	"errors"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -28,7 +30,16 @@ var Platform = cloud.Platform{
 	},
 	ConfigPath:  cloud.UsualConfigPath,
 	Convert:     convert,
-	Credentials: cloud.Credentials{Secret: "gcp-ccm-cloud-credentials", Keys: []string{"service_account.json"}, Dir: "/etc/cloud-sa"},
+	Credentials: cloud.Credentials{Secret: "gcp-ccm-cloud-credentials", Keys: []string{keyFile}, Dir: "/etc/cloud-sa", Check: checkKeyFile},
+}
+
+const keyFile = "service_account.json"
+
+func checkKeyFile(secret cluster.Data) error {
+	if !json.Valid([]byte(secret[keyFile])) {
+		return errors.New(keyFile + " is not JSON: give the key file as Google wrote it")
+	}
+	return nil
 }
 
 // schema has the keys that the CCM reads as other than text, and the one that chooses its credentials.

@@ -2,8 +2,10 @@
 package ibm
 
 import (
+	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 
@@ -43,8 +45,16 @@ func complete(p cloud.Platform, args ...string) cloud.Platform {
 		return slices.Concat(args, []string{"--secure-port=10258", "--profiling=false"})
 	}
 	p.ConfigPath, p.Convert, p.BootstrapConfig = configDir+"/cloud.conf", convert, bootstrapConfig
-	p.Credentials = cloud.Credentials{Secret: "ibm-cloud-credentials", Keys: []string{apiKey}, Dir: credentialsDir}
+	p.Credentials = cloud.Credentials{Secret: "ibm-cloud-credentials", Keys: []string{apiKey}, Dir: credentialsDir, Check: checkKey}
 	return p
+}
+
+// checkKey refuses the JSON file that IBM's console offers. The CCM could not log in with it, and would log it whole.
+func checkKey(secret cluster.Data) error {
+	if len(strings.Fields(secret[apiKey])) > 1 || strings.Contains(secret[apiKey], "{") {
+		return errors.New(apiKey + " must be the key alone: from a key file in JSON, take the value of apikey")
+	}
+	return nil
 }
 
 // schema has the keys whose bad value kills the CCM.

@@ -21,7 +21,7 @@ func Convert[Schema any](text string, edit func(*File, *Schema, *cloud.Config) e
 		return cloud.Config{}, err
 	}
 	var config cloud.Config
-	findCredentials(file, &config)
+	inspectValues(file, &config)
 	if err := edit(file, values, &config); err != nil {
 		return cloud.Config{}, err
 	}
@@ -73,12 +73,19 @@ func expectation(entry Entry, err error) string {
 	}
 }
 
-func findCredentials(file *File, config *cloud.Config) {
+// noBreakSpace comes with text that is pasted from a web page.
+const noBreakSpace = "\u00a0"
+
+func inspectValues(file *File, config *cloud.Config) {
 	for _, section := range file.Sections {
 		for _, entry := range section.Entries {
 			secret := cloud.IsSecretKey(entry.Key)
 			if secret {
 				config.Secrets = append(config.Secrets, entry.Value)
+			}
+			if strings.HasPrefix(entry.Value, noBreakSpace) || strings.HasSuffix(entry.Value, noBreakSpace) {
+				config.Warn("NoBreakSpace", "line %d: the value of %s %s starts or ends with a no-break space, which the CCM keeps: remove it",
+					entry.Line, section.Header(), entry.Key)
 			}
 			if entry.cutShort && (secret || strings.HasPrefix(strings.ToLower(entry.Key), "user")) {
 				config.Warn("CredentialCutShort", "line %d: an unquoted # or ; starts a comment and cuts %s %s short: put the value in double quotes",

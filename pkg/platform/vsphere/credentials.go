@@ -18,6 +18,10 @@ func (v vCenter) hasPassword() bool {
 	return v.inherited("user") != "" && v.inherited("password") != ""
 }
 
+func hasLogin(secret cluster.Data, server string) bool {
+	return secret[server+".username"] != "" && secret[server+".password"] != ""
+}
+
 // settleCredentials leaves each vCenter with credentials that the Deployment can read.
 // A Secret that global names stays, for other readers of the config: the pod's variables replace it with ours.
 func settleCredentials(root *document.Map, secret cluster.Source, config *cloud.Config) {
@@ -45,8 +49,8 @@ func settleCredentials(root *document.Map, secret cluster.Source, config *cloud.
 	values := slices.Collect(maps.Values(secret.Data))
 	for _, vCenter := range vCenters(root) {
 		server := vCenter.Get("server")
-		if secret.Data != nil && secret.Data[server+".password"] == "" && !slices.Contains(values, server) && !namesSecret(vCenter.Map) {
-			config.Warn(cloud.ReasonCredentialsMissing, "%s has no password for the vCenter %s: add the keys %[2]s.username and %[2]s.password", secret.Name, server)
+		if secret.Data != nil && !hasLogin(secret.Data, server) && !slices.Contains(values, server) && !namesSecret(vCenter.Map) {
+			config.Warn(cloud.ReasonCredentialsMissing, "%s has no login for the vCenter %s: add the keys %[2]s.username and %[2]s.password", secret.Name, server)
 		}
 	}
 }
@@ -61,9 +65,7 @@ func bootstrapConfig(text string, facts *cluster.Facts) (cloud.Config, error) {
 	return document.YAML.Convert(root, shape, func(config *cloud.Config) error {
 		config.HasCredentials = true
 		secret, all := facts.Credentials.Data, vCenters(root)
-		inSecret := func(v vCenter) bool {
-			return secret[v.Get("server")+".username"] != "" && secret[v.Get("server")+".password"] != ""
-		}
+		inSecret := func(v vCenter) bool { return hasLogin(secret, v.Get("server")) }
 		if lacking := slices.IndexFunc(all, func(v vCenter) bool { return !inSecret(v) && !v.hasPassword() }); lacking >= 0 {
 			v := all[lacking]
 			config.Warn("CredentialsFromAPIServer", "the bootstrap Pod will read Secret %s/%s from the API server: if it is not there by then, "+

@@ -107,10 +107,16 @@ func addFailureDomains(root *document.Map, domains []configv1.VSpherePlatformFai
 }
 
 // setNodeNetworking says which of a machine's addresses are its Node's. What Infrastructure leaves empty stays as configured.
-func setNodeNetworking(root *document.Map, facts *cluster.Facts) {
+func setNodeNetworking(root *document.Map, facts *cluster.Facts, config *cloud.Config) {
 	var neverOfNodes []string
 	if families := facts.IPFamilies(); slices.Contains(families, "ipv6") {
 		root.Map("global").Set("ipFamily", document.Strings(families))
+		for name, keys := range root.Map("vcenter").Maps() {
+			if own := keys.List("ipFamily"); len(own) > 0 && !slices.Equal(own, families) {
+				config.Warn("SettingReplaced", "line %d: the ipFamily of the vCenter %s is not the cluster's, so it is left out: remove it", keys.Line("ipFamily"), name)
+				keys.Delete("ipFamily")
+			}
+		}
 		neverOfNodes = append(virtualIPs(facts), ovnMasquerade)
 	}
 	nodes, networking := root.Map("nodes"), spec(facts).NodeNetworking

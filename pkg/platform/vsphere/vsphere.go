@@ -73,7 +73,7 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 		if err := setVCenters(root, spec(facts), config); err != nil {
 			return err
 		}
-		setNodeNetworking(root, facts)
+		setNodeNetworking(root, facts, config)
 		settleCredentials(root, facts.Credentials, config)
 		for _, vCenter := range vCenters(root) {
 			if caFile := vCenter.inherited("caFile"); caFile != "" {

@@ -1,0 +1,267 @@
+//go:build faults
+
+package nodegroups
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+)
+
+// byHand marks what a fault wrote into an operand.
+const byHand = "BY_HAND"
+
+// fault is one thing that befalls the operator.
+type fault struct {
+	name string
+	// subject, if set, gets one fault a round. With two, the right outcome would depend on whether the first was seen.
+	subject string
+	weight  int
+	apply   func(*storm)
+}
+
+var faults = []fault{
+	{"kill the leader", "", 10, func(s *storm) { s.replicas.killLeader() }},
+	{"restart the API server", "api", 3, (*storm).restartAPIServer},
+	{"drop the watches", "", 6, func(s *storm) { s.replicas.dropConnections() }},
+	{"upgrade", "release", 3, func(s *storm) { s.replicas.upgrade() }},
+	{"trouble AWS", "", 10, (*storm).startTrouble},
+
+	{"edit the CCM", "", 4, (*storm).editCCM},
+	{"delete an operand", "", 5, func(s *storm) { s.remove(pick(s, operands())) }},
+	// With both gone while the source is broken, no copy of the config is left anywhere.
+	{"edit cloud-conf", "copies", 2, func(s *storm) {
+		s.patch(&corev1.ConfigMap{ObjectMeta: operand(cluster.CloudConf)}, `{"data": {"cloud.conf": %q}}`, byHand)
+	}},
+	{"delete a copy of the config", "copies", 3, func(s *storm) {
+		s.remove(&corev1.ConfigMap{ObjectMeta: operand(pick(s, []string{cluster.CloudConf, cluster.LastGoodCloudConf}))})
+	}},
+	{"break the config", "config", 3, func(s *storm) { s.setConfig(`password = "`+canary, "line 2") }},
+	{"delete the config", "config", 1, func(s *storm) { s.remove(sourceConfig()); s.configTrouble = "does not exist" }},
+	{"mend the config", "config", 5, (*storm).mendConfig},
+
+	{"roll a group", "base", 5, func(s *storm) { s.rollGroup("base") }},
+	{"resize a group", "base", 4, func(s *storm) { s.resizeGroup("base", 1) }},
+	{"autoscale a group", "base", 2, func(s *storm) { s.autoscale("base") }},
+	{"relabel a group", "base", 1, func(s *storm) {
+		s.editGroup("base", func(spec *v1alpha1.NodeGroupSpec) {
+			spec.Labels["tier"] = v1alpha1.LabelValue(fmt.Sprint(s.random.IntN(100)))
+		})
+	}},
+	{"create or delete a group", "extra", 5, (*storm).toggleExtraGroup},
+	{"roll the other group", "extra", 2, func(s *storm) { s.rollGroup("extra") }},
+	{"resize the other group", "extra", 2, func(s *storm) { s.resizeGroup("extra", 0) }},
+	{"claim a foreign group's name", "clash", 2, (*storm).toggleClash},
+
+	{"crash a member", "members", 1, (*storm).crashMember},
+	{"roll the members", "members", 1, (*storm).rollMembers},
+	{"delete or recreate the members", "members", 1, (*storm).toggleMembers},
+}
+
+// choose returns the names of three to six faults.
+func (s *storm) choose() (names []string) {
+	var urn []fault
+	for _, f := range faults {
+		urn = append(urn, slices.Repeat([]fault{f}, f.weight)...)
+	}
+	for range 3 + s.random.IntN(4) {
+		drawn := pick(s, urn)
+		names = append(names, drawn.name)
+		urn = slices.DeleteFunc(urn, func(f fault) bool { return f.subject != "" && f.subject == drawn.subject })
+	}
+	return names
+}
+
+func pick[T any](s *storm, from []T) T { return from[s.random.IntN(len(from))] }
+
+func (s *storm) remove(object client.Object) {
+	s.must(client.IgnoreNotFound(local.Client.Delete(s.Context(), object)))
+}
+
+func (s *storm) patch(object client.Object, format string, args ...any) {
+	s.must(client.IgnoreNotFound(local.Client.Patch(s.Context(), object, client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, format, args...)))))
+}
+
+func (s *storm) restartAPIServer() {
+	s.apiUp.Lock()
+	defer s.apiUp.Unlock()
+	s.must(local.RestartAPIServer(s.Context()))
+	s.await(func() error {
+		return errors.Join(local.Client.List(s.Context(), &v1alpha1.NodeGroupList{}), local.Client.List(s.Context(), &v1alpha1.StatefulNodeGroupList{}),
+			local.Client.List(s.Context(), &configv1.ClusterOperatorList{}))
+	})
+}
+
+// operands leaves out the copies of the config.
+func operands() []client.Object {
+	return []client.Object{ccm(), &policyv1.PodDisruptionBudget{ObjectMeta: ccm().ObjectMeta}, &corev1.Service{ObjectMeta: ccm().ObjectMeta},
+		&corev1.ConfigMap{ObjectMeta: operand(cluster.TrustedCA)}, clusterOperator()}
+}
+
+func (s *storm) editCCM() {
+	const container = `{"spec": {"template": {"spec": {"containers": [{"name": "cloud-controller-manager", %s}]}}}}`
+	s.patch(&appsv1.Deployment{ObjectMeta: ccm().ObjectMeta}, "%s", pick(s, []string{
+		fmt.Sprintf(container, `"image": "example.com/by-hand"`), fmt.Sprintf(container, `"env": [{"name": "`+byHand+`"}]`), `{"spec": {"replicas": 0}}`,
+	}))
+}
+
+func sourceConfig() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.ConfigNamespace, Name: "cloud-provider-config"}}
+}
+
+func (s *storm) setConfig(lines, trouble string) {
+	source := sourceConfig()
+	source.Data, s.configTrouble = map[string]string{"config": "[Global]\n" + lines + "\n"}, trouble
+	s.put(source)
+}
+
+func (s *storm) mendConfig() {
+	s.goodConfig++
+	s.setConfig(fmt.Sprintf("number = %d\npassword = %s", s.goodConfig, canary), "")
+}
+
+var configNumber = regexp.MustCompile(`number *= *(\d+)`)
+
+// numberOf is 0 for a config that the test did not write.
+func numberOf(config *corev1.ConfigMap) int {
+	if match := configNumber.FindStringSubmatch(config.Data[cluster.CloudConfKey]); match != nil {
+		return must(strconv.Atoi(match[1]))
+	}
+	return 0
+}
+
+func (s *storm) createGroup(name string) {
+	group := s.NodeGroup(name, 1, 2)
+	group.Spec.Labels, group.Spec.UserData = map[string]v1alpha1.LabelValue{"work": "here"}, &v1alpha1.UserDataSource{SecretName: "user-data"}
+	s.groups[name].object = group
+	s.groups[name].reach(1)
+	s.put(group)
+}
+
+func (g *expectedGroup) reach(capacity int32) {
+	g.launches, g.capacity = g.launches+int(max(0, capacity-g.capacity)), capacity
+}
+
+func (s *storm) toggleExtraGroup() {
+	extra := s.groups["extra"]
+	if extra.object == nil {
+		s.createGroup("extra")
+		return
+	}
+	s.remove(extra.object)
+	extra.object, extra.capacity = nil, 0
+}
+
+func (s *storm) editGroup(name string, change func(*v1alpha1.NodeGroupSpec)) {
+	if group := s.groups[name].object; group != nil {
+		edit(s.world, group, func(g *v1alpha1.NodeGroup) { change(&g.Spec) })
+	}
+}
+
+func (s *storm) rollGroup(name string) {
+	image := s.newImage()
+	s.groups[name].launches += int(s.groups[name].capacity)
+	s.editGroup(name, func(spec *v1alpha1.NodeGroupSpec) { spec.AWS.ImageID = image })
+}
+
+func (s *storm) resizeGroup(name string, atLeast int32) {
+	least := atLeast + s.random.Int32N(2)
+	most, group := least+s.random.Int32N(2), s.groups[name]
+	if group.object != nil {
+		group.reach(min(max(group.capacity, least), most))
+	}
+	s.editGroup(name, func(spec *v1alpha1.NodeGroupSpec) { spec.MinSize, spec.MaxSize = least, &most })
+}
+
+func (s *storm) autoscale(name string) {
+	group := s.groups[name]
+	group.reach(*group.object.Spec.MaxSize)
+	s.scale(group.object, group.capacity)
+}
+
+func (s *storm) toggleClash() {
+	clash := s.NodeGroup(foreignName, 1, 1)
+	clash.Spec.UserData = &v1alpha1.UserDataSource{SecretName: "user-data"}
+	if s.hasClash = !s.hasClash; s.hasClash {
+		s.put(clash)
+	} else {
+		s.remove(clash)
+	}
+}
+
+func (s *storm) crashMember() {
+	if member := pick(s, s.group.Spec.Members); s.hasMembers {
+		s.must(sim.Crash(s.Context(), s.machineOf(member.Name)))
+	}
+}
+
+func (s *storm) rollMembers() {
+	if image := s.newImage(); s.hasMembers {
+		s.change(func(spec *statefulSpec) { spec.AWS.ImageID = image })
+	}
+}
+
+func (s *storm) toggleMembers() {
+	if s.hasMembers = !s.hasMembers; s.hasMembers {
+		s.group = &statefulGroup{ObjectMeta: metav1.ObjectMeta{Name: s.group.Name}, Spec: s.group.Spec}
+		s.put(s.group)
+	} else {
+		s.remove(s.group)
+	}
+}
+
+// awsTrouble makes some of the operator's calls go wrong, for a while.
+type awsTrouble struct {
+	mutex    sync.Mutex
+	until    time.Time
+	dice     *rand.Rand
+	troubled atomic.Int32
+}
+
+func (s *storm) startTrouble() {
+	s.awsTrouble.mutex.Lock()
+	defer s.awsTrouble.mutex.Unlock()
+	s.until, s.dice = time.Now().Add(4*time.Second), rand.New(rand.NewPCG(s.random.Uint64(), 0))
+}
+
+func (t *awsTrouble) troubleCloud(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
+	outcomes := []func() awssim.Reply{
+		call.Throttled,
+		func() awssim.Reply { return call.Error(500, "InternalFailure", "An internal error has occurred.") },
+		func() awssim.Reply { serve(); return awssim.Reply{} },
+	}
+	// Reads mostly get through, or no change would be tried.
+	odds := 30
+	if call.Mutating() {
+		odds = 5
+	}
+	outcome := odds
+	t.mutex.Lock()
+	if call.AccessKeyID == accessKey && time.Now().Before(t.until) {
+		outcome = t.dice.IntN(odds)
+	}
+	t.mutex.Unlock()
+	if outcome >= len(outcomes) {
+		return serve()
+	}
+	t.troubled.Add(1)
+	return outcomes[outcome]()
+}

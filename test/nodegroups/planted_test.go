@@ -1,0 +1,65 @@
+//go:build faults
+
+package nodegroups
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+)
+
+// plant is a bug: in file, right is replaced by wrong. Each of the rounds is one fault.
+type plant struct {
+	name, file, right, wrong string
+	rounds                   []string
+	want                     string
+}
+
+var plants = []plant{
+	{"leak", "pkg/controller/nodegroup/group.go", "gone, err := g.cloud.Delete(ctx, g.Gate(ctx), false)", "gone, err := true, error(nil)",
+		[]string{"create or delete a group", "create or delete a group"}, "was leaked"},
+	{"duplicate", "pkg/fleet/step.go", "Decrement: decrement}", "Decrement: false}", []string{"roll a group"}, "was duplicated"},
+	{"foreign", "pkg/fleet/aws/nodegroup.go", "return g.inventory.conflict(g.blueprint)", "return nil",
+		[]string{"claim a foreign group's name"}, "not ours was touched"},
+	{"undrained", "pkg/fleet/drain/drain.go", "node := &corev1.Node{}\n", "node := &corev1.Node{}\nname = \"none\"\n", []string{"roll a group"}, "was terminated with"},
+	{"volume", "pkg/fleet/stateful/step.go", "return KeepVolume", "return DeleteVolume", []string{"delete or recreate the members"}, "a volume was deleted"},
+	{"config", "pkg/render/config.go", "p.files, origin = last.Data, last.Origin", "p.files = cluster.Data{}", []string{"break the config"}, "was lost"},
+	{"version", "pkg/status/status.go", "if d.done() {", "if d.Applied {", []string{"upgrade"}, "was published before"},
+	{"secret", "pkg/render/config.go", `fmt.Errorf("%s: %w", name, err)`, `fmt.Errorf("%s %v: %w", name, source.Data, fmt.Errorf("%v", err))`,
+		[]string{"break the config"}, "a secret appeared"},
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, p := range plants {
+		t.Run(p.name, func(t *testing.T) {
+			s := newStorm(t, p.build(t))
+			for _, fault := range p.rounds {
+				s.round(fault)
+			}
+			if t.Logf("%.200s", s.broken()); !strings.Contains(s.broken(), p.want) {
+				t.Errorf("want a broken invariant with %q", p.want)
+			}
+		})
+	}
+}
+
+// build leaves the checkout as it is.
+func (p plant) build(t *testing.T) (binary string) {
+	dir, source := t.TempDir(), string(must(os.ReadFile(process.InCheckout(p.file))))
+	if strings.Count(source, p.right) != 1 {
+		t.Fatalf("%s no longer has %q once", p.file, p.right)
+	}
+	planted, overlay, binary := filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "operator")
+	must(0, os.WriteFile(planted, []byte(strings.Replace(source, p.right, p.wrong, 1)), 0o600))
+	must(0, os.WriteFile(overlay, must(json.Marshal(struct{ Replace map[string]string }{map[string]string{process.InCheckout(p.file): planted}})), 0o600))
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-overlay="+overlay, "-o", binary, process.InCheckout("cmd", "cluster-cloud-operator"))
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return binary
+}
