@@ -1,6 +1,9 @@
 # One set of build flags everywhere, so that every target shares Go's build cache.
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath $(GOFLAGS)
+# The compiler and the linters spend a fifth of their time collecting garbage, unless they may use more memory.
+export GOGC ?= 400
+export GOMEMLIMIT ?= 3GiB
 
 MODULE := github.com/cluster-cloud/cluster-cloud-operator
 TOOLS := $(CURDIR)/.tools/bin
@@ -21,10 +24,10 @@ demo: tools build ## Run the whole story on a local cluster (PLATFORM=aws|openst
 	go build -o bin/demo ./test/demo
 	@exec bin/demo -platform=$(PLATFORM) $(if $(filter-out 0,$(KEEP)),-keep)
 
-# Packages run one at a time: several start a control plane each.
+# Packages run one at a time: several start a control plane each. Vetting is left to lint.
 .PHONY: test
 test: tools build ## Run every test that needs no root
-	go test -p 1 -timeout 30m $(TESTFLAGS) ./...
+	go test -vet=off -p 1 -timeout 30m $(TESTFLAGS) ./...
 
 .PHONY: lint
 lint: need-go ## Run go vet and golangci-lint

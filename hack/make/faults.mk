@@ -4,9 +4,9 @@ SEED ?= 1
 .PHONY: faults
 faults: tools ## Run rounds of random faults against a build with the race detector (ROUNDS=, SEED=; needs a C compiler)
 	CGO_ENABLED=1 go build -race -gcflags='all=-l -dwarf=false' -ldflags='-s -w' -o bin/race/ ./cmd/cluster-cloud-operator
-	go test -tags faults -count 1 -v -timeout 0 -run EveryRound ./test/nodegroups \
+	go test -vet=off -tags faults -count 1 -v -timeout 0 -run EveryRound ./test/nodegroups \
 		-rounds=$(ROUNDS) -seed=$(SEED) -operator=$(CURDIR)/bin/race/cluster-cloud-operator
 
 .PHONY: faults-planted
 faults-planted: tools build ## Plant a bug for each invariant of that test, and see it caught
-	go test -tags faults -count 1 -v -timeout 30m -run Planted $(TESTFLAGS) ./test/nodegroups
+	go test -vet=off -tags faults -count 1 -v -timeout 30m -run Planted $(TESTFLAGS) ./test/nodegroups

@@ -8,5 +8,5 @@ $(PROVIDERS)/%: hack/providers/go.mod
 
 # The other providers cannot be built as Go tools, so variables name their binaries.
 .PHONY: test-providers
-test-providers: tools build $(AZURE_CCM) $(AZURE_NODE_MANAGER) ## Run more clouds' real CCMs, on Linux (GCP_CCM=, VSPHERE_CCM=, IBM_CCM=)
-	go test -tags providers -count 1 -v -exec $(CURDIR)/hack/only-loopback.sh $(TESTFLAGS) ./test/providers
+test-providers: tools build $(AZURE_CCM) $(AZURE_NODE_MANAGER) ## Run more clouds' real CCMs, on Linux (GCP_CCM=, VSPHERE_CCM=, IBM_CCM=, POWERVS_CCM=, NUTANIX_CCM=)
+	go test -vet=off -tags providers -count 1 -v -exec $(CURDIR)/hack/only-loopback.sh $(TESTFLAGS) ./test/providers

@@ -19,7 +19,7 @@ dist: need-go ## Write archives for Linux and macOS, and their checksums, to dis
 .PHONY: e2e
 e2e: need-root tools build image ## Run the tests on real kubelets (needs root and cgroup v1)
 	@hack/install-lab-tools.sh
-	go test -tags e2e -count 1 -p 1 -timeout 30m $(TESTFLAGS) ./test/lab ./test/e2e/...
+	go test -vet=off -tags e2e -count 1 -p 1 -timeout 30m $(TESTFLAGS) ./test/lab ./test/e2e/...
 
 .PHONY: need-root
 need-root:

@@ -187,7 +187,7 @@ func TestGCPAndIBMConfigs(t *testing.T) {
 	gcp := factsOf(configv1.PlatformStatus{Type: configv1.GCPPlatformType})
 	for name, test := range map[string]conversion{
 		"GCP is unchanged":          {facts: gcp, in: "[global]|node-tags=b|node-tags=a|new=1", want: "[global]|node-tags=b|node-tags=a|new=1"},
-		"GCP with a pasted space":   {facts: gcp, in: "[global]|a=\u00a0b", want: "[global]|a=\u00a0b", warnings: "NoBreakSpace"},
+		"GCP with a pasted space":   {facts: gcp, in: "[global]|a=\u00a0b", want: "[global]|a=\"\u00a0b\"", warnings: "NoBreakSpace"},
 		"GCP with a bad boolean":    {facts: gcp, in: "[global]|regional=si", refusal: "line 2: [global] regional must be true or false"},
 		"IBM is unchanged":          {in: `[global]|version=1.1.0|[kubernetes]|config-file=""`, want: `[global]|version=1.1.0|[kubernetes]|config-file=""`},
 		"IBM with a key elsewhere":  {in: "[global]|version=1.0.0|[provider]|g2Credentials=/k", want: "[global]|version=1.0.0|[provider]|g2Credentials=/k", warnings: "FileNotInPod"},

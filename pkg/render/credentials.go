@@ -55,8 +55,14 @@ func (p *Plan) KnownHashes() []string {
 	return hashes
 }
 
-// secretField matches in YAML, JSON and INI alike, even where the file does not parse.
-var secretField = regexp.MustCompile(`(?i)(?:password|secret|token|key)"?[ \t]*[:=][ \t]*("(?:[^"\\]|\\.)*"|[^\s{\[].*)`)
+const secretName = `(?i)(?:password|secret|token|key)"?[ \t]*[:=][ \t]*`
+
+// secretFields match in YAML, JSON and INI alike, even where the file does not parse.
+var secretFields = []*regexp.Regexp{
+	regexp.MustCompile(secretName + `("(?:[^"\\]|\\.)*"|[^\s{\[].*)`),
+	// In YAML's flow style a value ends before its line does.
+	regexp.MustCompile(`[{,][ \t]*[\w-]*` + secretName + `('[^']*'|[^\s"'{\[][^,}\]\n]*)`),
+}
 
 // secretsIn returns the secrets in one key of a Secret, which is a value or a whole file.
 func secretsIn(key, content string) []string {
@@ -64,9 +70,11 @@ func secretsIn(key, content string) []string {
 		return []string{content}
 	}
 	var secrets []string
-	for _, match := range secretField.FindAllStringSubmatch(content, -1) {
-		uncommented, _, _ := strings.Cut(match[1], " #")
-		secrets = append(secrets, strings.Trim(match[1], "\"' \r"), strings.Trim(uncommented, "\"' \r"))
+	for _, field := range secretFields {
+		for _, match := range field.FindAllStringSubmatch(content, -1) {
+			uncommented, _, _ := strings.Cut(match[1], " #")
+			secrets = append(secrets, strings.Trim(match[1], "\"' \r"), strings.Trim(uncommented, "\"' \r"))
+		}
 	}
 	return secrets
 }

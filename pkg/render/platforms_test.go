@@ -180,7 +180,7 @@ var invariants = map[string]func(rendering){
 		for _, arg := range []string{"--leader-elect=false", "--controllers=cloud-node", "--secure-port=0"} {
 			r.expect(slices.Contains(pod.Containers[0].Args, arg), "%v lacks %s", pod.Containers[0].Args, arg)
 		}
-		r.expect(pod.InitContainers == nil && pod.Containers[0].LivenessProbe == nil, "the bootstrap Pod is %v", pod)
+		r.expect(len(pod.InitContainers) == 0 && pod.Containers[0].LivenessProbe == nil, "the bootstrap Pod is %v", pod)
 	},
 	"replicas": func(r rendering) {
 		r.expect(*r.ccm.Spec.Replicas == 2 && len(all[*policyv1.PodDisruptionBudget](r.plan)) == 1, "%d replicas, or no budget", *r.ccm.Spec.Replicas)

@@ -53,8 +53,9 @@ func startStub(t *testing.T) *stub {
 	s := &stub{}
 	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
+		_, password, _ := r.BasicAuth()
 		// GCP's key is not sent, but signs an assertion.
-		if strings.Contains(string(body), samples.Password) || strings.Contains(string(body), "&grant_type=urn") && strings.HasPrefix(string(body), "assertion=") {
+		if password == samples.Password || strings.Contains(string(body), samples.Password) || strings.Contains(string(body), "&grant_type=urn") && strings.HasPrefix(string(body), "assertion=") {
 			s.loggedIn.Store(true)
 		}
 		for _, reply := range replies {

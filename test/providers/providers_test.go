@@ -62,10 +62,14 @@ var configs = map[string]string{
 	"azurestack": `{"cloud": "AzureStackCloud", ` + azureConfig,
 	"gcp":        "[global]\nproject-id = p\nlocal-zone = here-a\nnetwork-name = n\ntoken-url = nil\napi-endpoint = SELF/compute/v1/\ncontainer-api-endpoint = SELF/\n",
 	"vsphere":    "[Global]\nsecret-name = vsphere-creds\nsecret-namespace = kube-system\n[Workspace]\nfolder = f\n[VirtualCenter \"127.0.0.1\"]\nport = PORT\ndatacenters = dc\n",
-	"ibmcloud": "[global]\nversion = 1.1.0\n[kubernetes]\nconfig-file = KUBECONFIG\n[provider]\naccountID = a\nclusterID = c\ncluster-default-provider = g2\nregion = here\n" +
-		"g2Credentials = /etc/vpc/ibmcloud_api_key\ng2ResourceGroupName = g\ng2VpcName = v\ng2workerServiceAccountID = a\ng2VpcSubnetNames = s\n" +
-		"g2EndpointOverride = SELF\niamEndpointOverride = SELF\nrmEndpointOverride = SELF\n",
+	"ibmcloud":   ibmConfig,
+	"powervs":    ibmConfig + "powerVSCloudInstanceID = i\npowerVSRegion = here\npowerVSZone = here1\npowerVSEndpointOverride = SELF\nrcEndpointOverride = SELF\n",
+	"nutanix":    `{"prismCentral": {"address": "127.0.0.1", "port": PORT, "credentialRef": {"kind": "Secret", "name": "nutanix-credentials"}}}`,
 }
+
+const ibmConfig = "[global]\nversion = 1.1.0\n[kubernetes]\nconfig-file = KUBECONFIG\n[provider]\naccountID = a\nclusterID = c\ncluster-default-provider = g2\nregion = here\n" +
+	"g2Credentials = /etc/vpc/ibmcloud_api_key\ng2ResourceGroupName = g\ng2VpcName = v\ng2workerServiceAccountID = a\ng2VpcSubnetNames = s\n" +
+	"g2EndpointOverride = SELF\niamEndpointOverride = SELF\nrmEndpointOverride = SELF\n"
 
 func TestTheRealProgramsAcceptOurPods(t *testing.T) {
 	if interfaces, err := net.Interfaces(); err != nil || len(interfaces) != 1 {
@@ -88,6 +92,10 @@ func TestTheRealProgramsAcceptOurPods(t *testing.T) {
 		{"vsphere", "Deployment", "VSPHERE_CCM", logsIn},
 		{"ibmcloud", "bootstrap", "IBM_CCM", logsIn},
 		{"ibmcloud", "Deployment", "IBM_CCM", logsIn},
+		{"powervs", "bootstrap", "POWERVS_CCM", logsIn},
+		{"powervs", "Deployment", "POWERVS_CCM", logsIn},
+		{"nutanix", "bootstrap", "NUTANIX_CCM", logsIn},
+		{"nutanix", "Deployment", "NUTANIX_CCM", logsIn},
 	} {
 		t.Run(r.platform+"/"+r.pod, func(t *testing.T) { r.test(t, c) })
 	}
@@ -157,6 +165,12 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 	facts.Infrastructure.Status.APIServerInternalURL, facts.TLS.MinVersion = c.Config.Host, "VersionTLS12"
 	facts.Settings.LogLevel = "Debug"
 	plan := render.SteadyState(facts)
+	// Nutanix's bootstrap Pod too reads it from the API server.
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: sample.Credentials.Secret}, StringData: sample.Secret}
+	if r.pod != "bootstrap" || r.platform == "nutanix" {
+		must(t, c.Client.Create(t.Context(), secret))
+		removeLater(t, c, secret)
+	}
 
 	if r.pod == "bootstrap" {
 		bootstrap, err := plan.Bootstrap()
@@ -169,7 +183,7 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 		}
 		return bootstrap.Pod
 	}
-	objects := []client.Object{&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: sample.Credentials.Secret}, StringData: sample.Secret}}
+	var objects []client.Object
 	for _, bundle := range plan.Bundles {
 		objects = append(objects, bundle.Objects...)
 	}

@@ -38,7 +38,7 @@ var inputs = map[string]Sample{
 	"ibmcloud": {Config: config(ibmConfig), Secret: cluster.Data{"ibmcloud_api_key": Password}},
 	"powervs":  {Config: config(ibmConfig), Secret: cluster.Data{"ibmcloud_api_key": Password}},
 	"nutanix": {Config: config(`{"prismCentral": {"address": "prism.example.com", "credentialRef": {"kind": "Secret", "name": "nutanix-credentials"}}}`),
-		Secret: cluster.Data{"credentials": `[{"type": "basic_auth", "data": {"prismCentral": {"password": "` + Password + `"}}}]`}},
+		Secret: cluster.Data{"credentials": `[{"type": "basic_auth", "data": {"prismCentral": {"username": "admin", "password": "` + Password + `"}}}]`}},
 }
 
 // Of returns a copy of the sample of that platform. It panics if there is none, so a new platform cannot go untested.
