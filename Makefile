@@ -8,6 +8,8 @@ export GOMEMLIMIT ?= 3GiB
 MODULE := github.com/cluster-cloud/cluster-cloud-operator
 TOOLS := $(CURDIR)/.tools/bin
 PLATFORM ?= aws
+# Programs that only serve tests compile in two thirds of the time without inlining. EC2's schemas do not compile at all.
+QUICK_BUILD := -gcflags='all=-l -dwarf=false' -gcflags=github.com/aws/aws-sdk-go-v2/service/ec2/schemas=-dwarf=false -ldflags='-s -w'
 
 .DEFAULT_GOAL := help
 

@@ -94,6 +94,7 @@ func (f *startFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	logger.Info("Starting", "version", f.Release.Version, "apiServer", f.Config.Host)
+	go operator.TrimMemory(cmd.Context())
 	return operator.Run(log.IntoContext(cmd.Context(), logger), f.Options)
 }
 

@@ -1,9 +1,12 @@
 ROUNDS ?= 5
 SEED ?= 1
 
+.PHONY: build-race
+build-race: need-go
+	CGO_ENABLED=1 go build -race $(QUICK_BUILD) -o bin/race/ ./cmd/cluster-cloud-operator
+
 .PHONY: faults
-faults: tools ## Run rounds of random faults against a build with the race detector (ROUNDS=, SEED=; needs a C compiler)
-	CGO_ENABLED=1 go build -race -gcflags='all=-l -dwarf=false' -ldflags='-s -w' -o bin/race/ ./cmd/cluster-cloud-operator
+faults: tools build-race ## Run rounds of random faults against a build with the race detector (ROUNDS=, SEED=; needs a C compiler)
 	go test -vet=off -tags faults -count 1 -v -timeout 0 -run EveryRound ./test/nodegroups \
 		-rounds=$(ROUNDS) -seed=$(SEED) -operator=$(CURDIR)/bin/race/cluster-cloud-operator
 

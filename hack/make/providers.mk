@@ -4,7 +4,7 @@ AZURE_NODE_MANAGER ?= $(PROVIDERS)/cloud-node-manager
 export AZURE_CCM AZURE_NODE_MANAGER
 
 $(PROVIDERS)/%: hack/providers/go.mod
-	go -C hack/providers build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o $@ sigs.k8s.io/cloud-provider-azure/cmd/$*
+	go -C hack/providers build $(QUICK_BUILD) -o $@ sigs.k8s.io/cloud-provider-azure/cmd/$*
 
 # The other providers cannot be built as Go tools, so variables name their binaries.
 .PHONY: test-providers

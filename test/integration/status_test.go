@@ -12,6 +12,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
@@ -224,9 +226,8 @@ func TestWaitsForInfrastructureAndItsStatus(t *testing.T) {
 		t.Errorf("published %s without knowing the platform", version)
 	}
 
-	editStatus(w, &configv1.Infrastructure{ObjectMeta: singleton()}, func(born41 *configv1.Infrastructure) {
-		born41.Status.Platform = configv1.AWSPlatformType //nolint:staticcheck // The old field is the point.
-	})
+	born41 := client.RawPatch(types.MergePatchType, []byte(`{"status": {"platform": "AWS"}}`))
+	w.must(w.cluster.Client.Status().Patch(t.Context(), &configv1.Infrastructure{ObjectMeta: singleton()}, born41))
 	get(w, deployment(awsCCM))
 }
 

@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -102,6 +103,7 @@ func (c *Cluster) SetInfrastructure(ctx context.Context, wanted *configv1.Infras
 		return err
 	}
 	object.Status = *wanted.Status.DeepCopy()
+	object.Status.ControlPlaneTopology = cmp.Or(object.Status.ControlPlaneTopology, configv1.HighlyAvailableTopologyMode)
 	return c.Client.Status().Update(ctx, object)
 }
 
