@@ -17,6 +17,8 @@ type Network struct {
 	SubnetIDs       []string
 	SecurityGroupID string
 	ImageID         string
+
+	prefix string
 }
 
 // Instance is a simulated machine.
@@ -40,23 +42,16 @@ func (s *Sim) CreateNetwork(ctx context.Context, clusterID string) (*Network, er
 
 // CreateNetworkIn takes the first two parts of the addresses. With 127.x, servers can listen on them.
 func (s *Sim) CreateNetworkIn(ctx context.Context, clusterID, prefix string) (*Network, error) {
-	n := &Network{ClusterID: clusterID}
+	n := &Network{ClusterID: clusterID, prefix: prefix}
 	vpc, err := s.EC2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new(prefix + ".0.0/16"), TagSpecifications: n.tags(types.ResourceTypeVpc)})
 	if err != nil {
 		return nil, err
 	}
 	n.VPCID = *vpc.Vpc.VpcId
-	for i, zone := range []string{"a", "b", "c"} {
-		subnet, err := s.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
-			VpcId:             &n.VPCID,
-			CidrBlock:         new(fmt.Sprintf("%s.%d.0/20", prefix, 16*i)),
-			AvailabilityZone:  new(Region + zone),
-			TagSpecifications: n.tags(types.ResourceTypeSubnet, types.Tag{Key: new("kubernetes.io/role/elb"), Value: new("1")}),
-		})
-		if err != nil {
+	for range zones {
+		if _, err := s.AddSubnet(ctx, n); err != nil {
 			return nil, err
 		}
-		n.SubnetIDs = append(n.SubnetIDs, *subnet.Subnet.SubnetId)
 	}
 	if err := s.routeToInternet(ctx, n.VPCID); err != nil {
 		return nil, err
@@ -70,6 +65,24 @@ func (s *Sim) CreateNetworkIn(ctx context.Context, clusterID, prefix string) (*N
 	n.SecurityGroupID = *group.GroupId
 	n.ImageID, err = s.RegisterImage(ctx, n.VPCID)
 	return n, err
+}
+
+var zones = []string{"a", "b", "c"}
+
+// AddSubnet gives the network one more subnet, in the next zone.
+func (s *Sim) AddSubnet(ctx context.Context, n *Network) (id string, err error) {
+	number := len(n.SubnetIDs)
+	created, err := s.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
+		VpcId:             &n.VPCID,
+		CidrBlock:         new(fmt.Sprintf("%s.%d.0/20", n.prefix, 16*number)),
+		AvailabilityZone:  new(Region + zones[number%len(zones)]),
+		TagSpecifications: n.tags(types.ResourceTypeSubnet, types.Tag{Key: new("kubernetes.io/role/elb"), Value: new("1")}),
+	})
+	if err != nil {
+		return "", err
+	}
+	n.SubnetIDs = append(n.SubnetIDs, *created.Subnet.SubnetId)
+	return *created.Subnet.SubnetId, nil
 }
 
 // routeToInternet makes the subnets public, as the CCM requires of those of a public load balancer.

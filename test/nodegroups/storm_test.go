@@ -64,6 +64,8 @@ type storm struct {
 	apiUp sync.RWMutex
 
 	groups map[string]*expectedGroup
+	// workerSubnet is apart from the members', or a worker could get an address that deleted members come back for.
+	workerSubnet string
 	// hasMembers tells whether the StatefulNodeGroup exists, and hasClash whether the NodeGroup with a taken name does.
 	hasMembers, hasClash bool
 	// goodConfig numbers the latest config that is usable. configTrouble is what the status should say of a later one.
@@ -87,6 +89,7 @@ func newStorm(t *testing.T, binary string) *storm {
 	s.must(local.SetInfrastructure(t.Context(), s.infrastructure))
 	s.put(secret(cluster.Namespace, "user-data", "userData", "#!/bin/sh\necho "+canary), s.group)
 	s.mendConfig()
+	s.workerSubnet = must(sim.AddSubnet(t.Context(), s.Network))
 	s.createGroup("base")
 	s.foreign = s.createForeign()
 	s.kubelet = startKubelet(s.world)

@@ -95,6 +95,10 @@ func (g *statefulGroup) createInterface(ctx context.Context, gate fleet.Gate, m 
 		if err == nil {
 			address = aws.ToString(out.NetworkInterface.PrivateIpAddress)
 		}
+		if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "InvalidIPAddress.InUse" {
+			return fault.New("AddressTaken", "member %s needs the address %s, which another network interface in %s has: "+
+				"delete that interface, or drain and terminate its instance", m.spec.Name, aws.ToString(input.PrivateIpAddress), m.spec.SubnetID)
+		}
 		return errorOf(out, err)
 	})
 	return address, err

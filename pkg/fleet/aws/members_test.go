@@ -122,6 +122,22 @@ func TestEachMemberHasItsOwnGroupVolumeAndAddressEvenInOneZone(t *testing.T) {
 	}
 }
 
+func TestAnAddressThatWasTakenSinceTheGroupsDeletionIsNamed(t *testing.T) {
+	f := newMembers(t, "taken", "a")
+	f.apply()
+	address := f.state().Members[0].Address.String()
+	f.delete("a", stateful.KeepVolume)
+	theirs := must(sim.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: &network.SubnetIDs[0], PrivateIpAddress: &address}))
+
+	if _, err := f.pass(f.gate); err == nil || faultOf(err).Reason != "AddressTaken" || !strings.Contains(err.Error(), "member a needs the address "+address) {
+		t.Fatalf("the error is %v", err)
+	}
+	must(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: theirs.NetworkInterface.NetworkInterfaceId}))
+	if f.apply(); f.state().Members[0].Address.String() != address {
+		t.Errorf("the member came back as %+v", f.state().Members[0])
+	}
+}
+
 func TestNothingIsCreatedTwiceWhileEC2DoesNotShowItYet(t *testing.T) {
 	f := newMembers(t, "unseen", "a")
 	remove := sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
