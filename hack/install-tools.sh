@@ -30,10 +30,10 @@ conda() {
   done
 }
 
-# These programs only serve tests, so they are built without inlining, which is faster.
+# These programs only serve tests, so they are built unoptimised, which is faster.
 go_tool() {
   echo "==> Building ${1##*/} (minutes, the first time)"
-  go -C hack/tools build -gcflags='all=-l -dwarf=false' -ldflags='-s -w' -o "$tools/bin/" "$1"
+  go -C hack/tools build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o "$tools/bin/" "$1"
 }
 
 from_conda() { once "$1" "$tools $*" conda "$@"; }

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,7 +24,7 @@ import (
 // examination is one run. Its checks share what the earlier ones have read.
 type examination struct {
 	client  client.Reader
-	logs    kubernetes.Interface
+	logs    rest.Interface
 	connect stateful.Connect
 	// timeout bounds each request to the API server, and each question to the cloud.
 	timeout time.Duration
@@ -43,15 +43,19 @@ type examination struct {
 // Examine returns an error only if it cannot reach the API server. config.Timeout bounds each request.
 func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect) (Report, error) {
 	e := &examination{connect: connect, timeout: config.Timeout, now: time.Now(), plan: &render.Plan{}}
-	clients, err := kubernetes.NewForConfig(config)
+	// A typed client would link all of its kinds' code into the binary.
+	raw := rest.CopyConfig(config)
+	raw.NegotiatedSerializer = serializer.NewCodecFactory(cluster.Scheme).WithoutConversion()
+	raw.APIPath, raw.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	core, err := rest.RESTClientFor(raw)
 	if err != nil {
 		return Report{}, err
 	}
 	// Unlike /version, this is refused when the login has expired.
-	if err := clients.RESTClient().Get().AbsPath("/api").Do(ctx).Error(); err != nil {
+	if err := core.Get().AbsPath("/api").Do(ctx).Error(); err != nil {
 		return Report{}, fmt.Errorf("cannot look at the cluster at %s: %w", config.Host, err)
 	}
-	e.logs = clients
+	e.logs = core
 	if e.client, err = client.New(config, client.Options{Scheme: cluster.Scheme}); err != nil {
 		return Report{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -147,7 +148,8 @@ func (e *examination) surroundings(ctx context.Context, n *notes, namespace stri
 // readLog returns the end of the log of the pod's first container.
 func (e *examination) readLog(ctx context.Context, pod *corev1.Pod) (string, error) {
 	options := &corev1.PodLogOptions{Container: pod.Status.ContainerStatuses[0].Name, TailLines: new(int64(20_000)), LimitBytes: new(int64(16 << 20))}
-	stream, err := e.logs.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+	stream, err := e.logs.Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("log").
+		VersionedParams(options, runtime.NewParameterCodec(cluster.Scheme)).Stream(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -4,8 +4,10 @@ package operator
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,15 +80,16 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer stopMetrics()
 
-	return lead(ctx, options, direct, func(ctx context.Context) error { return runControllers(ctx, options, inputs) })
+	return lead(ctx, options, direct, func(ctx context.Context) error { return runControllers(ctx, options, direct.RESTMapper(), inputs) })
 }
 
-func runControllers(ctx context.Context, options Options, inputs *watch.Objects) error {
+func runControllers(ctx context.Context, options Options, mapper meta.RESTMapper, inputs *watch.Objects) error {
 	mgr, err := manager.New(options.Config, manager.Options{
-		Scheme:  cluster.Scheme,
-		Logger:  log.FromContext(ctx),
-		Cache:   cacheOptions(),
-		Metrics: metricsserver.Options{BindAddress: "0"},
+		Scheme:         cluster.Scheme,
+		Logger:         log.FromContext(ctx),
+		Cache:          cacheOptions(),
+		Metrics:        metricsserver.Options{BindAddress: "0"},
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
 		// Run may be called again in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
@@ -97,6 +100,7 @@ func runControllers(ctx context.Context, options Options, inputs *watch.Objects)
 	if err := main.SetupWithManager(ctx, mgr); err != nil {
 		return err
 	}
+	main.DeployEarly(ctx)
 	if err := addFleet(mgr, options, inputs); err != nil {
 		return err
 	}

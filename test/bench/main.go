@@ -6,18 +6,24 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 // figures are one operator's results.
 type figures struct {
-	idleMiB, crowdedMiB, crowdedRestartMiB, binaryMiB float64
-	crowdWrites, noOpWrites, repairWrites             float64
-	repairSeconds, startSeconds                       float64
+	idle, crowded, crowdedRestart         process.Memory
+	binaryMiB                             float64
+	crowdWrites, noOpWrites, repairWrites float64
+	repairSeconds, startSeconds           float64
 }
+
+var noLimit = math.Inf(1)
 
 // rows are the table. A limit is a ratio to the peer's figure, unless the figure counts writes.
 var rows = []struct {
@@ -25,9 +31,11 @@ var rows = []struct {
 	figure func(figures) float64
 	limit  float64
 }{
-	{"Resident memory, idle (MiB)", func(f figures) float64 { return f.idleMiB }, 0.45},
-	{"The same, among 6,000 other objects", func(f figures) float64 { return f.crowdedMiB }, 0.35},
-	{"The same, after a restart among them", func(f figures) float64 { return f.crowdedRestartMiB }, 0.35},
+	{"Resident memory, idle (MiB)", func(f figures) float64 { return f.idle.Resident }, 0.45},
+	{"  of which not pages of the binary", func(f figures) float64 { return f.idle.Anonymous }, noLimit},
+	{"The same, among 6,000 other objects", func(f figures) float64 { return f.crowded.Resident }, 0.35},
+	{"  of which not pages of the binary", func(f figures) float64 { return f.crowded.Anonymous }, noLimit},
+	{"The same, after a restart among them", func(f figures) float64 { return f.crowdedRestart.Resident }, 0.35},
 	{"Writes while those are created", func(f figures) float64 { return f.crowdWrites }, 0},
 	{"Writes after an event that changes nothing", func(f figures) float64 { return f.noOpWrites }, 0},
 	{"Writes for one repair, besides Events and status", func(f figures) float64 { return f.repairWrites }, 1},
@@ -93,12 +101,15 @@ func printFigures(results []figures) (missed int) {
 				ratio, over = fmt.Sprintf("%.2f", ours/theirs), ours/theirs > row.limit
 			}
 		}
-		verdict := ""
+		limit, verdict := fmt.Sprint(row.limit), ""
+		if row.limit == noLimit {
+			limit = "-"
+		}
 		if over {
 			verdict = "MISSED"
 			missed++
 		}
-		fmt.Fprintf(table, "%s\t%.4g\t%s\t%s\t%g\t%s\n", row.name, ours, peer, ratio, row.limit, verdict)
+		fmt.Fprintf(table, "%s\t%.4g\t%s\t%s\t%s\t%s\n", row.name, ours, peer, ratio, limit, verdict)
 	}
 	return missed
 }

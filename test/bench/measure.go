@@ -39,7 +39,7 @@ func (r *rig) measure() (f figures) {
 	f.startSeconds = median(5, r.coldStart)
 	r.writesOf(r.reportAvailable)
 	r.sleep(rest)
-	f.idleMiB = r.memory().Resident
+	f.idle = r.memory()
 
 	f.noOpWrites = float64(len(r.writesOf(func() {
 		r.patch(&configv1.Infrastructure{ObjectMeta: metav1.ObjectMeta{Name: cluster.Singleton}}, types.MergePatchType, `{"metadata": {"annotations": {"a": "b"}}}`)
@@ -47,15 +47,15 @@ func (r *rig) measure() (f figures) {
 	f.repairWrites = float64(len(slices.DeleteFunc(r.writesOf(func() { r.repair() }), func(write localcluster.Request) bool {
 		return write.ObjectRef.Resource == "events" || write.ObjectRef.Resource == "clusteroperators"
 	})))
-	f.repairSeconds = median(15, r.repair)
+	f.repairSeconds = median(25, r.repair)
 	r.writesOf(r.reportAvailable)
 
 	f.crowdWrites = float64(len(r.writesOf(r.crowd)))
 	r.sleep(rest)
-	f.crowdedMiB = r.memory().Resident
+	f.crowded = r.memory()
 	r.coldStart()
 	r.sleep(rest)
-	f.crowdedRestartMiB = r.memory().Resident
+	f.crowdedRestart = r.memory()
 	return f
 }
 

@@ -148,6 +148,7 @@ func (r *rig) memory() (total process.Memory) {
 		memory := must(p.Memory())
 		total.Resident += memory.Resident
 		total.Peak += memory.Peak
+		total.Anonymous += memory.Anonymous
 	}
 	return total
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"k8s.io/client-go/tools/events"
@@ -44,6 +45,9 @@ type Reconciler struct {
 	timer    clock.Timer
 	// written is the ClusterOperator as we last wrote it, which the watch may not have seen yet.
 	written *configv1.ClusterOperator
+	// plan was rendered from facts. Most passes have the same facts, and rendering is most of their work.
+	facts *cluster.Facts
+	plan  *render.Plan
 }
 
 // pass is what one reconcile has learnt so far.
@@ -69,7 +73,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, nil
 	}
 	if facts := r.read(ctx, p); facts != nil {
-		p.plan = render.SteadyState(facts)
+		p.plan = r.planFor(facts)
 		p.observation.WhyNone, p.observation.Warnings = p.plan.WhyNone, p.plan.Warnings
 		if !p.observation.Unmanaged {
 			p.observation.Problems = p.plan.Problems
@@ -111,6 +115,14 @@ func (r *Reconciler) read(ctx context.Context, p *pass) *cluster.Facts {
 	return facts
 }
 
+func (r *Reconciler) planFor(facts *cluster.Facts) *render.Plan {
+	facts.Now = facts.Now.Truncate(resync)
+	if !reflect.DeepEqual(facts, r.facts) {
+		r.facts, r.plan = facts, render.SteadyState(facts)
+	}
+	return r.plan
+}
+
 func (r *Reconciler) apply(ctx context.Context, p *pass) {
 	for _, bundle := range p.plan.Bundles {
 		if len(p.retry) > 0 {
@@ -118,6 +130,7 @@ func (r *Reconciler) apply(ctx context.Context, p *pass) {
 		}
 		objects, problems := r.applier.Apply(ctx, bundle.Name, bundle.Objects)
 		for _, problem := range problems {
+			r.facts = nil // This pass changes the plan, so the next must not reuse it.
 			problem.Message = p.plan.Secrets.Redact(problem.Message)
 			if bundle.Name == render.AutoscalerBundle {
 				p.plan.AutoscalerProblems = append(p.plan.AutoscalerProblems, problem)

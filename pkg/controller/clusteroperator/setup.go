@@ -24,7 +24,10 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
-const uninitializedIndex = "uninitialized"
+const (
+	uninitializedIndex = "uninitialized"
+	passTimeout        = time.Minute
+)
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
@@ -44,7 +47,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 	b := builder.ControllerManagedBy(mgr).Named("clusteroperator").
 		WithOptions(controller.Options{
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 20*time.Second),
-			ReconciliationTimeout: time.Minute,
+			ReconciliationTimeout: passTimeout,
 		}).
 		WatchesRawSource(r.Inputs.Source(pace.Request)).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
