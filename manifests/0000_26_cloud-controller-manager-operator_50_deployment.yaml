@@ -70,7 +70,7 @@ spec:
           timeoutSeconds: 10
           failureThreshold: 6
         resources:
-          requests: {cpu: 10m, memory: 50Mi}
+          requests: {cpu: 10m, memory: 70Mi}
         securityContext:
           runAsNonRoot: true
           readOnlyRootFilesystem: true

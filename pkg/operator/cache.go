@@ -2,6 +2,7 @@ package operator
 
 import (
 	"slices"
+	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -64,12 +65,21 @@ func slimNode(object any) (any, error) {
 		return object, nil
 	}
 	slim := &corev1.Node{ObjectMeta: slimMeta(node.ObjectMeta), Spec: node.Spec}
-	slim.Annotations = nodegroup.OwnAnnotations(node)
+	slim.Annotations, slim.Labels = nodegroup.OwnAnnotations(node), shared(node.Labels)
 	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
 		ready := node.Status.Conditions[i]
 		slim.Status.Conditions = []corev1.NodeCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}
 	}
 	return slim, nil
+}
+
+// shared keeps one copy of each key and value, which most Nodes have in common.
+func shared(labels map[string]string) map[string]string {
+	copied := make(map[string]string, len(labels))
+	for key, value := range labels {
+		copied[unique.Make(key).Value()] = unique.Make(value).Value()
+	}
+	return copied
 }
 
 // slimPod matters where a DaemonSet has a pod on every Node.

@@ -84,6 +84,10 @@ func mayImport(file, imported string) bool {
 	if strings.HasPrefix(file, "pkg/fleet/") && !strings.HasPrefix(file, "pkg/fleet/aws/") && strings.Contains(imported, "/aws") {
 		return false
 	}
+	// The clientset would link every kind's client: a sixth of the binary.
+	if imported == "k8s.io/client-go/kubernetes" {
+		return false
+	}
 	dir, ours := strings.CutPrefix(imported, module)
 	from, fromFolder := layerOf(path.Dir(file))
 	to, toFolder := layerOf(dir)
