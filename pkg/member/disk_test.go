@@ -81,7 +81,7 @@ func (d *disk) expect(wantErr string, wantSteps ...string) {
 	d.Helper()
 	ctx, cancel := context.WithCancel(d.Context())
 	defer cancel()
-	d.Machine.Log, d.steps = cancelOnWait(cancel), nil
+	d.Log, d.steps = cancelOnWait(cancel), nil
 	before, _ := os.ReadFile(d.device) // Some tests have removed it.
 	err := d.mountVolume(ctx, &d.seat)
 	if (err == nil) != (wantErr == "") || err != nil && !strings.Contains(err.Error(), wantErr) || !slices.Equal(d.steps, wantSteps) {

@@ -238,8 +238,8 @@ type awsTrouble struct {
 }
 
 func (s *storm) startTrouble() {
-	s.awsTrouble.mutex.Lock()
-	defer s.awsTrouble.mutex.Unlock()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	s.until, s.dice = time.Now().Add(4*time.Second), rand.New(rand.NewPCG(s.random.Uint64(), 0))
 }
 

@@ -200,7 +200,7 @@ func (s *storm) groupsConverged() error {
 		}
 		group, err := get(&v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		if n := expected.capacity; !says(group.Status.Conditions, group.Generation, "AsExpected") || group.Status.DesiredCapacity != n || group.Status.UpToDateInstances != n {
-			return fmt.Errorf("NodeGroup %s should have %d machines, and has %+v (%v)", name, n, group.Status, err)
+			return fmt.Errorf("NodeGroup %s should have %d machines, and has %+v (%w)", name, n, group.Status, err)
 		}
 		instances := s.instances(group)
 		current := !slices.ContainsFunc(instances, func(i awssim.Instance) bool { return i.ImageID != group.Spec.AWS.ImageID })
@@ -225,7 +225,7 @@ func (s *storm) membersConverged() error {
 		return s.absent(group)
 	}
 	if _, err := get(group); err != nil || !says(group.Status.Conditions, group.Generation, "AsExpected") || group.Status.UpToDateMembers != 3 {
-		return fmt.Errorf("the StatefulNodeGroup has %+v (%v)", group.Status, err)
+		return fmt.Errorf("the StatefulNodeGroup has %+v (%w)", group.Status, err)
 	}
 	for _, member := range group.Status.Members {
 		if member.InstanceID != s.machineOf(member.Name) {

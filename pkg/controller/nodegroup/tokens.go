@@ -44,7 +44,7 @@ func (g *group) token(ctx context.Context) func(*v1alpha1.NodeGroup) (jointoken.
 		joining := slices.ContainsFunc(g.state.Instances, func(i fleet.Instance) bool { return len(g.nodes.Of(i)) == 0 })
 		last := g.published[g.Object.Name]
 		if last.tokenID == current.ID && (!joining || now.Sub(last.at) < tend.RestTicks*g.Tick) || g.Managed(ctx) != nil {
-			return current, nil
+			return current, nil //nolint:nilerr // Being Unmanaged only keeps the token from being published.
 		}
 		// Machines that provision launched before we ran may hold the one before.
 		for _, token := range []jointoken.Token{seed.Token(g.Object.Name, now.Add(-jointoken.Period)), current} {

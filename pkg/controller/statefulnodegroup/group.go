@@ -156,11 +156,12 @@ func (g *group) drain(ctx context.Context, m stateful.Member) (empty bool, err e
 		if err := g.Managed(ctx); err != nil {
 			return false, err
 		}
-		if wait, err := g.Drainer(ctx).Drain(ctx, node.Name, g.Clock.Now()); err != nil {
-			return false, err
-		} else if wait != nil {
+		wait, err := g.Drainer(ctx).Drain(ctx, node.Name, g.Clock.Now())
+		if wait != nil {
 			g.Wait = wait
-			return false, nil
+		}
+		if wait != nil || err != nil {
+			return false, err
 		}
 	}
 	return true, nil

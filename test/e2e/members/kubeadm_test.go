@@ -118,7 +118,7 @@ func (c *cloud) troubles(group *v1alpha1.StatefulNodeGroup, keys map[string][]by
 	view := stateful.Look(c.Context(), files, group, members)
 	for _, m := range members {
 		if trouble := view.Trouble(m); trouble != "" {
-			return fmt.Errorf("%s: %s (%v)", m.Name, trouble, view.EtcdFault)
+			return fmt.Errorf("%s: %s (%w)", m.Name, trouble, view.EtcdFault)
 		}
 	}
 	return errors.Join(asErrors(view.Warnings())...)
