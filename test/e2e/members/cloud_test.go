@@ -61,7 +61,10 @@ func newCloud(t *testing.T) *cloud {
 	c := &cloud{T: t, sim: must(awssim.Start(t.Context(), must(process.Tool("moto_server")))), loops: map[string]string{}}
 	t.Cleanup(c.sim.Stop)
 	c.Network, c.api = must(c.sim.CreateNetwork(t.Context(), "lab")), c.serve(c.sim)
-	must(0, os.WriteFile("/proc/sys/net/ipv4/conf/all/rp_filter", []byte("1"), 0))
+	// The lab's own namespace is the VPC's router.
+	for _, setting := range []string{"ip_forward", "conf/all/rp_filter"} {
+		must(0, os.WriteFile("/proc/sys/net/ipv4/"+setting, []byte("1"), 0))
+	}
 	return c
 }
 

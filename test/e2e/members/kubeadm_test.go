@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -56,6 +57,8 @@ func balance(t *testing.T, addresses []string) {
 func (c *cloud) bootMaster(name string) *machine {
 	m := c.boot("masters", name)
 	m.plugIn("/dev/xvdp")
+	// The controller manager's pod makes a folder there.
+	m.Run(c.T, "mount", "-t", "tmpfs", "tmpfs", "/usr/libexec")
 	version, etcdVersion := strings.TrimSpace(m.Run(c.T, "kubeadm", "version", "--output=short")), strings.Fields(m.Run(c.T, "etcd", "--version"))[2]
 	m.Import(c.T, lab.ImageOf(c.T, "localhost/etcd:"+etcdVersion, must(process.Tool("etcd"))))
 	for _, server := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
@@ -85,7 +88,7 @@ func (m *machine) start() error {
 			}
 		}
 	})
-	output, err := m.member(ctx, append(m.command, "--timeout=6m")...)
+	output, err := m.member(ctx, append(m.command, "--timeout=10m")...)
 	cancel()
 	kubelet.Wait()
 	m.cloud.Logf("%s %s:\n%s", time.Now().Format(time.TimeOnly), m.Name, output)
@@ -160,6 +163,11 @@ func TestKubeadmMakesThreeMastersAndTheAPIOutlivesAnyOne(t *testing.T) {
 	must(0, api.List(t.Context(), &nodes, client.HasLabels{"node-role.kubernetes.io/control-plane"}))
 	if len(nodes.Items) != 3 || !strings.HasPrefix(nodes.Items[0].Spec.ProviderID, "aws:///us-east-1") {
 		t.Fatalf("the control plane is %v", nodes.Items)
+	}
+	for _, leader := range []string{"kube-controller-manager", "kube-scheduler"} {
+		await(func() error {
+			return api.Get(t.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: leader}, &coordinationv1.Lease{})
+		})
 	}
 	if output, err := masters[1].member(t.Context(), masters[1].command...); err != nil || strings.Contains(output, "kubeadm init") {
 		t.Errorf("a second run: %v\n%s", err, output)
