@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path"
@@ -47,7 +48,7 @@ func (p *Plan) Bootstrap() (*Bootstrap, error) {
 
 	values, err := p.values([]string{
 		"--use-service-account-credentials=false",
-		"--controllers=cloud-node",
+		"--controllers=" + cmp.Or(p.Platform.NodeController, "cloud-node"),
 		"--kubeconfig=" + cloud.BootstrapKubeconfig,
 		"--secure-port=0",
 		"--leader-elect=false",

@@ -177,7 +177,11 @@ var invariants = map[string]func(rendering){
 	},
 	"bootstrap only initialises Nodes": func(r rendering) {
 		pod := r.bootstrap.Pod.Spec
-		for _, arg := range []string{"--leader-elect=false", "--controllers=cloud-node", "--secure-port=0"} {
+		controllers := "--controllers=cloud-node"
+		if r.Sample.Name == "nutanix" {
+			controllers = "--controllers=cloud-node-controller"
+		}
+		for _, arg := range []string{"--leader-elect=false", controllers, "--secure-port=0"} {
 			r.expect(slices.Contains(pod.Containers[0].Args, arg), "%v lacks %s", pod.Containers[0].Args, arg)
 		}
 		r.expect(len(pod.InitContainers) == 0 && pod.Containers[0].LivenessProbe == nil, "the bootstrap Pod is %v", pod)

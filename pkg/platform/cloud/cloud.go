@@ -47,6 +47,8 @@ type Platform struct {
 	Verbosity int
 	// Args are added to the shared ones, and replace those of the same name. It may be nil.
 	Args func(*cluster.Facts) []string
+	// NodeController is the only controller of the bootstrap Pod, if the CCM does not know it as cloud-node.
+	NodeController string
 
 	// UsesMetadata is true if the CCM asks its machine's metadata service.
 	UsesMetadata bool

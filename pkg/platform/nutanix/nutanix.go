@@ -28,6 +28,8 @@ var Platform = cloud.Platform{
 	Args: func(facts *cluster.Facts) []string {
 		return slices.Concat([]string{"--controllers=*"}, cloud.ClusterNameArgs(facts))
 	},
+	// Its CCM has no short names for controllers.
+	NodeController:  "cloud-node-controller",
 	ConfigPath:      "/etc/cloud/nutanix_config.json",
 	Convert:         convert,
 	BootstrapConfig: bootstrapConfig,
