@@ -135,6 +135,8 @@ func (c *Cluster) configureAPIServer(etcd, host string, extraArgs []string) erro
 		"--etcd-servers=" + etcd, "--bind-address=" + host, "--secure-port=" + port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.30.0.0/16",
 		"--tls-cert-file=" + c.path("tls.crt"), "--tls-private-key-file=" + c.path("tls.key"),
+		// Asking for a log must not make it dial a simulated Node's name or address.
+		"--kubelet-preferred-address-types=None",
 		"--token-auth-file=" + c.path("tokens.csv"), "--authorization-mode=Node,RBAC", "--allow-privileged",
 		"--service-account-issuer=https://" + address,
 		"--service-account-key-file=" + c.path("sa.key"), "--service-account-signing-key-file=" + c.path("sa.key"),
