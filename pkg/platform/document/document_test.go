@@ -100,6 +100,7 @@ func FuzzJSON(f *testing.F) {
 
 func FuzzYAML(f *testing.F) {
 	f.Add("a: &x {b: [1, 'c'], password: p #q\n}\nd:\n  <<: *x\n  e: |\n    f\n---\n")
+	f.Add("fd00::: a")
 	f.Fuzz(func(t *testing.T, text string) {
 		if written, err := rewrite(YAML, text, unchanged); err == nil {
 			if again, err := rewrite(YAML, written, unchanged); again != written {

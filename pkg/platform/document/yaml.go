@@ -69,8 +69,13 @@ func (e *expansion) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 		return nil, tooDeep(node)
 	}
 	expanded := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Line: node.Line, LineComment: node.LineComment, Style: node.Style & yaml.TaggedStyle}
-	// Of the styles of text, only this one can hold any.
-	if node.Kind == yaml.ScalarNode && (node.Style&^yaml.TaggedStyle != 0 || strings.Contains(node.Value, "\n")) {
+	switch style, multiline := node.Style&^yaml.TaggedStyle, strings.Contains(node.Value, "\n"); {
+	case node.Kind != yaml.ScalarNode:
+	case style == yaml.SingleQuotedStyle && !multiline:
+		// The library writes some plain text this way, and our own output must not change.
+		expanded.Style |= style
+	case style != 0 || multiline:
+		// Of the styles of text, only this one can hold any.
 		expanded.Style |= yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
