@@ -123,11 +123,15 @@ func TestEachMemberHasItsOwnGroupVolumeAndAddressEvenInOneZone(t *testing.T) {
 }
 
 func TestAnAddressThatWasTakenSinceTheGroupsDeletionIsNamed(t *testing.T) {
-	f := newMembers(t, "taken", "a")
+	f, address := newMembers(t, "taken", "a"), "10.0.200.50"
+	// moto gives out addresses at random, so in a shared subnet another test could have this one.
+	subnet := must(sim.EC2.CreateSubnet(t.Context(), &ec2.CreateSubnetInput{
+		VpcId: &network.VPCID, CidrBlock: new("10.0.200.0/24"), AvailabilityZone: new(awssim.Region + "a")})).Subnet.SubnetId
+	f.spec.Spec.Members[0].SubnetID, f.spec.Spec.Members[0].Address = *subnet, address
 	f.apply()
-	address := f.state().Members[0].Address.String()
+	f.spec.Spec.Members[0].Address = ""
 	f.delete("a", stateful.KeepVolume)
-	theirs := must(sim.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: &network.SubnetIDs[0], PrivateIpAddress: &address}))
+	theirs := must(sim.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: subnet, PrivateIpAddress: &address}))
 
 	if _, err := f.pass(f.gate); err == nil || faultOf(err).Reason != "AddressTaken" || !strings.Contains(err.Error(), "member a needs the address "+address) {
 		t.Fatalf("the error is %v", err)
