@@ -93,6 +93,7 @@ func (f *startFlags) run(cmd *cobra.Command) (err error) {
 	if f.Config, err = restConfig(f.kubeconfig, &clientcmd.ConfigOverrides{}); err != nil {
 		return err
 	}
+	f.Config.DisableCompression = true // It runs on the masters, where gzip costs more time than it saves.
 	logger.Info("Starting", "version", f.Release.Version, "apiServer", f.Config.Host)
 	go operator.TrimMemory(cmd.Context())
 	return operator.Run(log.IntoContext(cmd.Context(), logger), f.Options)

@@ -13,7 +13,8 @@ import (
 func (r *Reconciler) DeployEarly(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	facts, err := platform.ReadFacts(ctx, r.Inputs, r.Release, r.Clock.Now())
+	// A get takes half the time of starting a watch.
+	facts, err := platform.ReadFacts(ctx, r.live, r.Release, r.Clock.Now())
 	// Without OpenShift, the first pass may have to bring Infrastructure up to date.
 	if err != nil || facts.Standalone || facts.Settings.ManagementState == v1alpha1.Unmanaged {
 		return
