@@ -64,6 +64,10 @@ func (s *Sim) serveEC2Once(call Call) Reply {
 			s.deletedVersions[call.Params.Get("LaunchTemplateId")+"/"+version] = true
 		}
 		return Reply{http.StatusOK, []byte("<DeleteLaunchTemplateVersionsResponse/>")}
+	case "CreateNetworkInterface":
+		if !call.Params.Has("PrivateIpAddress") {
+			s.assignAddress(call)
+		}
 	case "AttachVolume":
 		if refusal, refused := s.refuseAttachment(call); refused {
 			return refusal

@@ -2,9 +2,11 @@ package awssim
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 )
 
 // refuseWhatIsInUse gives a network interface to one instance and an address to one interface, and keeps an attached
@@ -32,6 +34,22 @@ func (s *Sim) refuseWhatIsInUse(call Call) (Reply, bool) {
 		}
 	}
 	return Reply{}, false
+}
+
+// assignAddress counts up from the middle of the subnet, out of the instances' way. moto would draw an address at
+// random, even one that is in use.
+func (s *Sim) assignAddress(call Call) {
+	id := call.Params.Get("SubnetId")
+	if _, begun := s.lastAddress[id]; !begun {
+		subnet, err := netip.ParsePrefix(s.ask(call, "DescribeSubnets", "SubnetId.1", id).text("cidrBlock"))
+		if err != nil {
+			return // moto refuses the unknown subnet.
+		}
+		middle := binary.BigEndian.Uint32(subnet.Addr().AsSlice()) + 1<<(31-subnet.Bits())
+		s.lastAddress[id], _ = netip.AddrFromSlice(binary.BigEndian.AppendUint32(nil, middle))
+	}
+	s.lastAddress[id] = s.lastAddress[id].Next()
+	call.Params.Set("PrivateIpAddress", s.lastAddress[id].String())
 }
 
 // heldInterfaces returns the members' interfaces that a live instance has.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
@@ -55,6 +56,7 @@ type Sim struct {
 	launchedFrom    map[string]string
 	deletedVersions map[string]bool
 	repliesByToken  map[string]Reply
+	lastAddress     map[string]netip.Addr
 }
 
 // Start runs the moto_server program at the given path. The caller must call Stop.
@@ -64,6 +66,7 @@ func Start(ctx context.Context, motoServer string) (*Sim, error) {
 		launchedFrom:    map[string]string{},
 		deletedVersions: map[string]bool{},
 		repliesByToken:  map[string]Reply{},
+		lastAddress:     map[string]netip.Addr{},
 	}
 	if err := s.startMoto(ctx, motoServer); err != nil {
 		s.Stop()

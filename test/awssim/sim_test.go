@@ -47,6 +47,16 @@ func TestSimulator(t *testing.T) {
 		}
 	})
 
+	t.Run("an interface never gets an address that another had", func(t *testing.T) {
+		for _, want := range []string{"10.0.24.1", "10.0.24.2"} {
+			created := must(sim.EC2.CreateNetworkInterface(ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: &instance.SubnetID})).NetworkInterface
+			if *created.PrivateIpAddress != want {
+				t.Errorf("got %s, want %s", *created.PrivateIpAddress, want)
+			}
+			must(sim.EC2.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: created.NetworkInterfaceId}))
+		}
+	})
+
 	t.Run("calls are recorded and can be refused", func(t *testing.T) {
 		client := ec2.NewFromConfig(sim.AdminConfig(), func(o *ec2.Options) { o.BaseEndpoint, o.Retryer = &sim.URL, aws.NopRetryer{} })
 		if code := errorCode(client.DescribeInstanceTopology(ctx, nil)); code != "UnsupportedOperation" {

@@ -123,11 +123,9 @@ func TestEachMemberHasItsOwnGroupVolumeAndAddressEvenInOneZone(t *testing.T) {
 }
 
 func TestAnAddressThatWasTakenSinceTheGroupsDeletionIsNamed(t *testing.T) {
-	f, address := newMembers(t, "taken", "a"), "10.0.200.50"
-	// moto gives out addresses at random, so in a shared subnet another test could have this one.
-	subnet := must(sim.EC2.CreateSubnet(t.Context(), &ec2.CreateSubnetInput{
-		VpcId: &network.VPCID, CidrBlock: new("10.0.200.0/24"), AvailabilityZone: new(awssim.Region + "a")})).Subnet.SubnetId
-	f.spec.Spec.Members[0].SubnetID, f.spec.Spec.Members[0].Address = *subnet, address
+	f, address := newMembers(t, "taken", "a"), "10.0.15.50"
+	subnet := &f.spec.Spec.Members[0].SubnetID
+	f.spec.Spec.Members[0].Address = address
 	f.apply()
 	f.spec.Spec.Members[0].Address = ""
 	f.delete("a", stateful.KeepVolume)
