@@ -77,6 +77,16 @@ func TestErrorsGiveTheLineAndKeyButNeverTheValue(t *testing.T) {
 	}
 }
 
+const carriageReturnsAlone = "lines end in a carriage return alone"
+
+func TestOldMacLineEndingsAreNamed(t *testing.T) {
+	for _, text := range []string{"[Global]\ra = b\r", "# note\r[Global]\ra = b\r\n"} {
+		if got, err := unchanged(text); !strings.Contains(fmt.Sprint(err), carriageReturnsAlone) {
+			t.Errorf("%q: got %q, %v", text, got.Text, err)
+		}
+	}
+}
+
 func TestCredentialCutShortIsWarnedOf(t *testing.T) {
 	for line, warned := range map[string]bool{
 		"password = ab#hunter2": true, "password=ab;hunter2": true, "password = #hunter2": true, "password = ab #hunter2": true,
@@ -114,10 +124,13 @@ func TestAnyValueSurvivesTheRoundTrip(t *testing.T) {
 	})
 }
 
-// agreesWithGcfg holds for any text: we accept what gcfg does, it reads the same from our output, and that output is final.
+// agreesWithGcfg holds for any text with LF or CRLF: we accept what gcfg does, it reads the same from our output, and that output is final.
 func agreesWithGcfg(t interface{ Fatalf(string, ...any) }, text string) {
 	want, wantErr := byGcfg(text)
 	config, err := unchanged(text)
+	if strings.Contains(fmt.Sprint(err), carriageReturnsAlone) {
+		return
+	}
 	if (err == nil) != (wantErr == nil) {
 		t.Fatalf("%q: we say %v, and gcfg %v", text, err, wantErr)
 	}

@@ -36,6 +36,10 @@ func parse(text string) (*File, error) {
 	if err := cloud.CheckText(text); err != nil {
 		return nil, err
 	}
+	// gcfg would read one long line, and after a leading comment nothing at all.
+	if line := strings.TrimSpace(text); strings.Contains(line, "\r") && !strings.Contains(line, "\n") {
+		return nil, cloud.Invalid("its lines end in a carriage return alone: save it with LF or CRLF line endings")
+	}
 	p.scanner.Init(p.lines, []byte(text), func(token.Position, string) { p.illegal = true }, scanner.ScanComments)
 
 	for p.next(); p.token != token.EOF; p.next() {
