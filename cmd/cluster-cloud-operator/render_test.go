@@ -166,6 +166,7 @@ func TestUnmanagedPlatformGivesEmptyFoldersAndSaysWhy(t *testing.T) {
 func TestBadInputLeavesNoOutput(t *testing.T) {
 	renderWith(t, "").refused("cluster-infrastructure-file is empty")
 	renderWith(t, onOpenStack).refused("OpenStack needs a cloud config", "--cloud-config-file")
+	renderWith(t, onAWS, "images-file", "{\n\"a\": \"b\",\n}").refused("images-file", "line 3")
 	renderWith(t, onAWS, "images-file", "{}").refused("images-file", "cloudControllerManagerAWS")
 	renderWith(t, onAWS, "cloud-config-file", "[Global]\nVPC_ID = a\n").refused("cloud-config-file", "line 2", "VPC_ID")
 	renderWith(t, onAWS, "cloud-config-file", "[Global]\n"+strings.Repeat("a = b\n", 1<<20/6)).refused("cloud-config-file", "over the 1 MiB")

@@ -58,6 +58,11 @@ func Text(saved string) (string, error) {
 	return text, err
 }
 
+// LineOf returns the line of text on which the JSON decoder gave up.
+func LineOf(err *json.SyntaxError, text string) int {
+	return 1 + strings.Count(text[:max(err.Offset-1, 0)], "\n")
+}
+
 // ReadText returns the text of a file of at most 4 MiB.
 func ReadText(path string) (string, error) {
 	file, err := os.Open(path)

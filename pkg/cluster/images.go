@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,7 +61,11 @@ func readImages(path string) Images {
 		return Images{err: fault.Invalid("InvalidImages", "images file: %v", problem)}
 	}
 	var byKey map[string]string
-	if err := json.Unmarshal([]byte(source.Data[ImagesKey]), &byKey); err != nil {
+	text := source.Data[ImagesKey]
+	if err := json.Unmarshal([]byte(text), &byKey); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d of the JSON: %w", LineOf(syntax, text), err)
+		}
 		return Images{err: fault.Invalid("InvalidImages",
 			"%s must be a JSON object of image references, or a ConfigMap with one under the key images.json: %v", path, err)}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
@@ -28,7 +29,7 @@ func parseJSON(text string) (*yaml.Node, error) {
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
 		return nil, cloud.Invalid("line %d is not JSON: check the commas, brackets and double quotes up to there, and remove any comment",
-			1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"))
+			cluster.LineOf(syntax, text))
 	}
 	r := &jsonReader{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
 	r.UseNumber()
