@@ -8,6 +8,7 @@ var fixes = map[string]string{
 	"NoCloudCredentials":       "Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and run doctor again.",
 	"WaitingForInfrastructure": "On OpenShift the installer writes it. Elsewhere, apply the output of `cluster-cloud-operator install`.",
 
+	"nodes/CouldNotLook":                "Run doctor as an administrator, or raise --request-timeout. If a kubelet does not answer, read the CCM's log on that Node with `crictl logs`.",
 	"operator/Absent":                   "On OpenShift, see `oc get clusterversion`. Elsewhere, apply the output of `cluster-cloud-operator install`.",
 	"operator/NoLeader":                 "Nothing is repaired without one. Read `oc -n " + cluster.OperatorNamespace + " logs deployment/" + cluster.OperatorDeployment + "`.",
 	"cloud-controller-manager/Absent":   "The operator deploys it once it runs and has a usable cloud config.",

@@ -73,7 +73,7 @@ func slimNode(object any) (any, error) {
 	return slim, nil
 }
 
-// shared keeps one copy of each key and value, which most Nodes have in common.
+// shared lets Nodes that arrive together, as all do at the start, use one copy of each key and value.
 func shared(labels map[string]string) map[string]string {
 	copied := make(map[string]string, len(labels))
 	for key, value := range labels {
