@@ -15,6 +15,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 const openStackConfig = "[Global]\nregion = one\n"
@@ -23,16 +24,9 @@ func onAWS() Options {
 	return Options{Platform: "aws", Region: "us-east-1", ClusterName: "prod", APIServerURL: "https://api.example.com:6443", Image: "example.com:5000/operator:v1.2.3"}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func file(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "input")
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -41,9 +35,9 @@ type printed []*unstructured.Unstructured
 func printFor(t *testing.T, options Options) (objects printed, warnings string) {
 	t.Helper()
 	text, lines, err := Manifests(t.Context(), options)
-	must(t, err)
+	must.Succeed(t, err)
 	objects, err = readObjects(fstest.MapFS{"output": {Data: text}}, "output")
-	must(t, err)
+	must.Succeed(t, err)
 	return objects, strings.Join(lines, "\n")
 }
 
@@ -71,7 +65,7 @@ func TestTheOperatorRunsUnprivilegedOnAControlPlaneThatWaitsForACCM(t *testing.T
 	options.Version = "$(HOME)"
 	objects, warnings := printFor(t, options)
 	var deployment appsv1.Deployment
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(objects[len(objects)-1].Object, &deployment))
+	must.Succeed(t, runtime.DefaultUnstructuredConverter.FromUnstructured(objects[len(objects)-1].Object, &deployment))
 	pod := deployment.Spec.Template.Spec
 	container := pod.Containers[0]
 
@@ -98,7 +92,7 @@ func TestWhatOnlyOpenShiftOrAnotherCCMHasIsLeftOut(t *testing.T) {
 	objects, _ := printFor(t, onAWS())
 	for _, object := range objects {
 		text, err := object.MarshalJSON()
-		must(t, err)
+		must.Succeed(t, err)
 		for _, unwanted := range []string{`"CredentialsRequest"`, "placeholder.invalid", "0.0.1-snapshot", "release.openshift.io", ":scc:", cluster.MasterLabel, `"name":"admin"`} {
 			if strings.Contains(string(text), unwanted) {
 				t.Errorf("%s %s has %s", object.GetKind(), object.GetName(), unwanted)

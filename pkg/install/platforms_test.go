@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
 func TestEveryPlatformInstallsWithItsOwnRBACOnly(t *testing.T) {
 	holder := func(kind, field string, data cluster.Data) string {
 		text, err := json.Marshal(data)
-		must(t, err)
+		must.Succeed(t, err)
 		return file(t, "kind: "+kind+"\n"+field+": "+string(text))
 	}
 	for _, sample := range samples.All() {

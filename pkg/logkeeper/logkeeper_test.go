@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -27,19 +28,12 @@ func newRuntime(t rapid.TB, dir string, maxSize int64) *runtime {
 	return &runtime{t: t, dir: dir, keeper: Keeper{From: filepath.Join(dir, "*.log*"), To: filepath.Join(dir, "kept"), MaxSize: maxSize}}
 }
 
-func (r *runtime) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 func (r *runtime) append(name, text string) {
 	file, err := os.OpenFile(filepath.Join(r.dir, name), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	r.must(err)
+	must.Succeed(r.t, err)
 	_, err = file.WriteString(text)
-	r.must(err)
-	r.must(file.Close())
+	must.Succeed(r.t, err)
+	must.Succeed(r.t, file.Close())
 }
 
 func (r *runtime) nextLine() string {
@@ -55,7 +49,7 @@ func (r *runtime) log(name string) { r.append(name, r.nextLine()) }
 func (r *runtime) keepOnce() {
 	ctx, stop := context.WithCancel(context.Background())
 	stop()
-	r.must(r.keeper.Run(ctx))
+	must.Succeed(r.t, r.keeper.Run(ctx))
 }
 
 func (r *runtime) kept() string {
@@ -107,7 +101,7 @@ func TestALineThatWasCutShortIsKeptWhole(t *testing.T) {
 	r.append("kept", line[:10]) // The keeper was killed in a write.
 	r.append("0.log", line[30:])
 	r.keepOnce()
-	r.must(r.keptAll())
+	must.Succeed(r.t, r.keptAll())
 }
 
 func TestTheLastWordsOfADeletedLogAreKept(t *testing.T) {
@@ -116,17 +110,17 @@ func TestTheLastWordsOfADeletedLogAreKept(t *testing.T) {
 	ended := make(chan error)
 	go func() { ended <- r.keeper.Run(ctx) }()
 	r.log("0.log")
-	r.must(process.Await(ctx, r.keptAll))
+	must.Succeed(r.t, process.Await(ctx, r.keptAll))
 
 	r.log("0.log")
-	r.must(os.Remove(filepath.Join(r.dir, "0.log")))
+	must.Succeed(r.t, os.Remove(filepath.Join(r.dir, "0.log")))
 	r.log("1.log")
 	stop()
-	r.must(<-ended)
-	r.must(r.keptAll())
+	must.Succeed(r.t, <-ended)
+	must.Succeed(r.t, r.keptAll())
 
-	r.must(os.Remove(filepath.Join(r.dir, "1.log")))
+	must.Succeed(r.t, os.Remove(filepath.Join(r.dir, "1.log")))
 	r.log("2.log")
 	r.keepOnce()
-	r.must(r.keptAll())
+	must.Succeed(r.t, r.keptAll())
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // disk is a machine whose volume is an image file. Only mount is not the real program, since that needs root.
@@ -29,13 +30,6 @@ type disk struct {
 	markErr error
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newDisk(t *testing.T, blank bool) *disk {
 	if runtime.GOOS != "linux" {
 		t.Skip("this needs Linux's blkid and mkfs.ext4")
@@ -46,7 +40,7 @@ func newDisk(t *testing.T, blank bool) *disk {
 	// A new encrypted volume may read as noise. Its first and last sectors are zeros, so that none is a signature by chance.
 	noise := make([]byte, 8<<20)
 	rand.Read(noise[3<<20 : 4<<20])
-	must(0, errors.Join(
+	must.Do(errors.Join(
 		d.write("/sys/block/nvme1n1/device/serial", "vol0a       \n"), d.write("/dev/nvme1n1", ""),
 		d.write("/sys/block/nvme2n1/device/serial", "vol0b       \n"), d.write("/dev/nvme2n1", string(noise)),
 	))
@@ -117,34 +111,34 @@ func TestAVolumeThatWasInUseIsNeverFormatted(t *testing.T) {
 
 func TestAVolumeMarkedAsBlankIsNotFormattedIfTheDiskDisagrees(t *testing.T) {
 	d := newDisk(t, true)
-	must(exec.Command("mkswap", d.device).Output())
+	must.Get(exec.Command("mkswap", d.device).Output())
 	d.expect("holds swap")
 
 	table := make([]byte, 8<<20)
 	copy(table[446:], []byte{0, 0, 2, 0, 0x83, 0, 0, 0, 1, 0, 0, 0, 0, 8, 0, 0})
 	copy(table[510:], []byte{0x55, 0xaa})
-	must(0, os.WriteFile(d.device, table, 0o600))
+	must.Do(os.WriteFile(d.device, table, 0o600))
 	d.expect("holds dos")
 }
 
 func TestADiskThatCannotBeReadIsNotTakenForBlank(t *testing.T) {
 	d := newDisk(t, true)
-	must(0, os.Truncate(d.device, 0))
+	must.Do(os.Truncate(d.device, 0))
 	d.expect("reading")
 }
 
 func TestDataOnTheMachinesOwnDiskIsNotHidden(t *testing.T) {
 	d := newDisk(t, true)
-	must(0, d.write("/var/lib/etcd/member/wal/0.wal", ""))
+	must.Do(d.write("/var/lib/etcd/member/wal/0.wal", ""))
 	d.expect("which the volume would hide")
 }
 
 func TestOnlyTheVolumesOwnDeviceIsUsed(t *testing.T) {
 	d := newDisk(t, true)
-	must(0, os.RemoveAll(d.path("/sys/block/nvme2n1")))
+	must.Do(os.RemoveAll(d.path("/sys/block/nvme2n1")))
 	d.expect("has not appeared")
-	must(0, os.Symlink(filepath.Base(d.device), d.path("/dev/xvdp")))
+	must.Do(os.Symlink(filepath.Base(d.device), d.path("/dev/xvdp")))
 	d.expect("has not appeared")
-	must(0, os.Rename(d.device, d.path("/dev/xvdp")))
+	must.Do(os.Rename(d.device, d.path("/dev/xvdp")))
 	d.expect("", "mkfs.ext4", "mark", "mount")
 }

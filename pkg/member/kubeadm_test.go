@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // master returns a machine whose API serves that ClusterConfiguration, or fails if there is none.
@@ -27,10 +28,10 @@ func master(t *testing.T, served string) *controlPlane {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 		data := map[string]string{"ClusterConfiguration": strings.ReplaceAll(served, "DATA", m.path(m.DataDir)), "kubelet": "kind: KubeletConfiguration"}
-		must(0, json.NewEncoder(w).Encode(corev1.ConfigMap{Data: data}))
+		must.Do(json.NewEncoder(w).Encode(corev1.ConfigMap{Data: data}))
 	}))
 	t.Cleanup(api.Close)
-	must(0, errors.Join(m.write(configDir+"/kubeadm-node.yaml", "name: ${MEMBER_NAME}"),
+	must.Do(errors.Join(m.write(configDir+"/kubeadm-node.yaml", "name: ${MEMBER_NAME}"),
 		m.write(configDir+"/kubeadm-cluster.yaml", `{controlPlaneEndpoint: "first-${KUBERNETES_VERSION}", etcd: {local: {dataDir: "${DATA_DIR}"}}}`)))
 	return &controlPlane{Machine: m, ControlPlane: ControlPlane{Endpoint: api.Listener.Addr().String()}, admin: api.Client(),
 		seat: &stateful.Seat{Name: "masters-a", Address: netip.MustParsePrefix("127.0.0.1/8")}}
@@ -44,7 +45,7 @@ func (c *controlPlane) outcome(t *testing.T) string {
 	if _, err := c.writeConfig(ctx); err != nil {
 		return err.Error()
 	}
-	return string(must(os.ReadFile(c.path(kubeadmConfig))))
+	return string(must.Get(os.ReadFile(c.path(kubeadmConfig))))
 }
 
 func TestAMasterTakesTheClustersOwnSettingsBeforeAnyOthers(t *testing.T) {
@@ -67,7 +68,7 @@ func TestAMasterTakesTheClustersOwnSettingsBeforeAnyOthers(t *testing.T) {
 	expect(late, "controlPlaneEndpoint: live")
 	halfway := master(t, live)
 	halfway.seat.Founder = true
-	must(0, halfway.write(halfway.DataDir+"/member/wal/0.wal", ""))
+	must.Do(halfway.write(halfway.DataDir+"/member/wal/0.wal", ""))
 	expect(halfway, "controlPlaneEndpoint: live")
 
 	joined := master(t, live)

@@ -30,7 +30,7 @@ func Metadata(instance Instance) http.Handler {
 		nic + "/vpc-id":                         instance.VPCID,
 		"dynamic/instance-identity/document": fmt.Sprintf(
 			`{"accountId":%q,"region":%q,"availabilityZone":%q,"instanceId":%q,"instanceType":%q,"imageId":%q,"privateIp":%q}`,
-			AccountID, Region, instance.Zone, instance.ID, instance.Type, instance.ImageID, instance.PrivateIP),
+			accountID, Region, instance.Zone, instance.ID, instance.Type, instance.ImageID, instance.PrivateIP),
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("PUT /latest/api/token", func(w http.ResponseWriter, r *http.Request) {

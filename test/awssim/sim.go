@@ -24,7 +24,7 @@ import (
 
 const (
 	Region    = "us-east-1"
-	AccountID = "123456789012"
+	accountID = "123456789012"
 	// AccessKeyID and SecretAccessKey are what Env hands out. Any other pair is accepted too.
 	AccessKeyID     = "AKIASIMULATED"
 	SecretAccessKey = "simulated-secret-access-key"

@@ -14,14 +14,8 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func errorCode[T any](_ T, err error) string {
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
@@ -32,16 +26,16 @@ func errorCode[T any](_ T, err error) string {
 
 func TestSimulator(t *testing.T) {
 	ctx := t.Context()
-	sim := must(awssim.Start(ctx, "../../.tools/bin/moto_server"))
+	sim := must.Get(awssim.Start(ctx, "../../.tools/bin/moto_server"))
 	defer sim.Stop()
-	network := must(sim.CreateNetwork(ctx, "demo"))
-	instance := must(sim.Launch(ctx, network, 1))
+	network := must.Get(sim.CreateNetwork(ctx, "demo"))
+	instance := must.Get(sim.Launch(ctx, network, 1))
 
 	t.Run("metadata describes the instance", func(t *testing.T) {
 		env := sim.InstanceEnv(instance)
 		endpoint, _ := strings.CutPrefix(env[len(env)-1], "AWS_EC2_METADATA_SERVICE_ENDPOINT=")
 		client := imds.New(imds.Options{Endpoint: endpoint, ClientEnableState: imds.ClientEnabled})
-		identity := must(client.GetInstanceIdentityDocument(ctx, nil))
+		identity := must.Get(client.GetInstanceIdentityDocument(ctx, nil))
 		if identity.InstanceID != instance.ID || identity.AvailabilityZone != "us-east-1b" || !strings.HasPrefix(identity.PrivateIP, "10.0.") {
 			t.Errorf("identity = %+v", identity.InstanceIdentityDocument)
 		}
@@ -49,11 +43,11 @@ func TestSimulator(t *testing.T) {
 
 	t.Run("an interface never gets an address that another had", func(t *testing.T) {
 		for _, want := range []string{"10.0.24.1", "10.0.24.2"} {
-			created := must(sim.EC2.CreateNetworkInterface(ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: &instance.SubnetID})).NetworkInterface
+			created := must.Get(sim.EC2.CreateNetworkInterface(ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: &instance.SubnetID})).NetworkInterface
 			if *created.PrivateIpAddress != want {
 				t.Errorf("got %s, want %s", *created.PrivateIpAddress, want)
 			}
-			must(sim.EC2.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: created.NetworkInterfaceId}))
+			must.Get(sim.EC2.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: created.NetworkInterfaceId}))
 		}
 	})
 
@@ -76,14 +70,14 @@ func TestSimulator(t *testing.T) {
 		defer sim.SetPageSize(0)
 		input := &ec2.DescribeSubnetsInput{SubnetIds: network.SubnetIDs}
 		client := ec2.NewFromConfig(sim.AdminConfig(), func(o *ec2.Options) { o.BaseEndpoint = &sim.URL })
-		input.NextToken = must(client.DescribeSubnets(ctx, input)).NextToken
-		if last := must(client.DescribeSubnets(ctx, input)); len(last.Subnets) != 1 || last.NextToken != nil {
+		input.NextToken = must.Get(client.DescribeSubnets(ctx, input)).NextToken
+		if last := must.Get(client.DescribeSubnets(ctx, input)); len(last.Subnets) != 1 || last.NextToken != nil {
 			t.Errorf("the last page has %d subnets and token %v", len(last.Subnets), last.NextToken)
 		}
 	})
 
 	t.Run("groups follow the rules of AWS", func(t *testing.T) {
-		template := must(sim.EC2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
+		template := must.Get(sim.EC2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 			LaunchTemplateName: new("g"), LaunchTemplateData: &types.RequestLaunchTemplateData{ImageId: &network.ImageID},
 		})).LaunchTemplate
 		create := &autoscaling.CreateAutoScalingGroupInput{
@@ -93,7 +87,7 @@ func TestSimulator(t *testing.T) {
 				Overrides:                   []scaling.LaunchTemplateOverrides{{InstanceType: new("m5.large")}},
 			}},
 		}
-		must(sim.AutoScaling.CreateAutoScalingGroup(ctx, create))
+		must.Get(sim.AutoScaling.CreateAutoScalingGroup(ctx, create))
 		if code := errorCode(sim.AutoScaling.CreateAutoScalingGroup(ctx, create)); code != "AlreadyExists" {
 			t.Errorf("second create: %q", code)
 		}
@@ -101,15 +95,15 @@ func TestSimulator(t *testing.T) {
 		if code := errorCode(sim.AutoScaling.SetDesiredCapacity(ctx, grow)); code != "ValidationError" {
 			t.Errorf("capacity above the maximum: %q", code)
 		}
-		must(sim.AutoScaling.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: new("g"), MaxSize: new(int32(3))}))
-		must(0, sim.FailLaunches(ctx, "no capacity"))
-		must(sim.AutoScaling.SetDesiredCapacity(ctx, grow))
-		group := must(sim.AutoScaling.DescribeAutoScalingGroups(ctx, nil)).AutoScalingGroups[0]
+		must.Get(sim.AutoScaling.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: new("g"), MaxSize: new(int32(3))}))
+		must.Do(sim.FailLaunches(ctx, "no capacity"))
+		must.Get(sim.AutoScaling.SetDesiredCapacity(ctx, grow))
+		group := must.Get(sim.AutoScaling.DescribeAutoScalingGroups(ctx, nil)).AutoScalingGroups[0]
 		if group.MixedInstancesPolicy == nil || *group.DesiredCapacity != 3 || len(group.Instances) != 1 {
 			t.Errorf("policy %v, capacity %d, %d instances", group.MixedInstancesPolicy, *group.DesiredCapacity, len(group.Instances))
 		}
-		must(0, sim.FailLaunches(ctx, ""))
-		if running := must(sim.Instances(ctx, "aws:autoscaling:groupName", "g")); len(running) != 3 {
+		must.Do(sim.FailLaunches(ctx, ""))
+		if running := must.Get(sim.Instances(ctx, "aws:autoscaling:groupName", "g")); len(running) != 3 {
 			t.Errorf("%d instances once launches work", len(running))
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 const heartbeats = 500
@@ -26,7 +27,7 @@ func (r *rig) printGrowth() {
 	have := 0
 	for _, nodes := range []int{500, 5000} {
 		r.kill()
-		check(r.CreateMany(r.ctx, have, nodes, func(number int) client.Object { return localcluster.WorkerNode(number) }))
+		must.Do(r.CreateMany(r.ctx, have, nodes, func(number int) client.Object { return localcluster.WorkerNode(number) }))
 		have = nodes
 		start := median(3, r.coldStart)
 		r.writesOf(r.reportAvailable)
@@ -35,7 +36,7 @@ func (r *rig) printGrowth() {
 		before := r.reconciles()
 		for number := range heartbeats {
 			beat := fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": %q}]}}`, time.Now().UTC().Format(time.RFC3339))
-			check(r.Client.Status().Patch(r.ctx, localcluster.WorkerNode(number), client.RawPatch(types.StrategicMergePatchType, beat)))
+			must.Do(r.Client.Status().Patch(r.ctx, localcluster.WorkerNode(number), client.RawPatch(types.StrategicMergePatchType, beat)))
 		}
 		r.sleep(time.Second)
 		reconciles := r.reconciles() - before
@@ -50,18 +51,18 @@ var reconcileTotal = regexp.MustCompile(`(?m)^controller_runtime_reconcile_total
 
 // reconciles sums the counters of all the operator's controllers.
 func (r *rig) reconciles() (total int) {
-	request := must(http.NewRequestWithContext(r.ctx, http.MethodGet, "https://"+r.metricsAddress+"/metrics", nil))
+	request := must.Get(http.NewRequestWithContext(r.ctx, http.MethodGet, "https://"+r.metricsAddress+"/metrics", nil))
 	request.Header.Set("Authorization", "Bearer "+r.Config.BearerToken)
 	selfSigned := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := selfSigned.RoundTrip(request)
-	check(err)
+	must.Do(err)
 	defer response.Body.Close()
-	counters := reconcileTotal.FindAllSubmatch(must(io.ReadAll(response.Body)), -1)
+	counters := reconcileTotal.FindAllSubmatch(must.Get(io.ReadAll(response.Body)), -1)
 	if len(counters) == 0 {
-		check(fmt.Errorf("the operator's metrics count no reconciles: %s", response.Status))
+		must.Do(fmt.Errorf("the operator's metrics count no reconciles: %s", response.Status))
 	}
 	for _, counter := range counters {
-		total += must(strconv.Atoi(string(counter[1])))
+		total += must.Get(strconv.Atoi(string(counter[1])))
 	}
 	return total
 }

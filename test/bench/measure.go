@@ -21,6 +21,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // rest is how long an operator is left alone before its memory is read.
@@ -33,7 +34,7 @@ func ccm() *appsv1.Deployment {
 func (r *rig) measure() (f figures) {
 	for _, binary := range []string{r.operator[0], r.configSync} {
 		if binary != "" {
-			f.binaryMiB += float64(must(os.Stat(binary)).Size()) / (1 << 20)
+			f.binaryMiB += float64(must.Get(os.Stat(binary)).Size()) / (1 << 20)
 		}
 	}
 	f.startSeconds = median(5, r.coldStart)
@@ -73,8 +74,8 @@ func (r *rig) untilDeployment(act func()) time.Duration {
 	ctx, cancel := context.WithTimeout(r.ctx, 2*time.Minute)
 	defer cancel()
 	var list appsv1.DeploymentList
-	check(r.Client.List(ctx, &list, client.InNamespace(cluster.Namespace)))
-	watcher := must(r.Client.Watch(ctx, &list, &client.ListOptions{Namespace: cluster.Namespace, Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}}))
+	must.Do(r.Client.List(ctx, &list, client.InNamespace(cluster.Namespace)))
+	watcher := must.Get(r.Client.Watch(ctx, &list, &client.ListOptions{Namespace: cluster.Namespace, Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}}))
 	defer watcher.Stop()
 	started := time.Now()
 	act()
@@ -83,17 +84,17 @@ func (r *rig) untilDeployment(act func()) time.Duration {
 			return time.Since(started)
 		}
 	}
-	panic(failure{errors.New("the Deployment did not come")})
+	panic(errors.New("the Deployment did not come"))
 }
 
 // coldStart takes away what an earlier run made, and starts the operator anew.
 func (r *rig) coldStart() time.Duration {
 	r.kill()
-	check(r.Client.DeleteAllOf(r.ctx, &coordinationv1.Lease{}, client.InNamespace(cluster.OperatorNamespace)))
-	check(r.Client.DeleteAllOf(r.ctx, &configv1.ClusterOperator{}))
-	check(client.IgnoreNotFound(r.Client.Delete(r.ctx, ccm())))
+	must.Do(r.Client.DeleteAllOf(r.ctx, &coordinationv1.Lease{}, client.InNamespace(cluster.OperatorNamespace)))
+	must.Do(r.Client.DeleteAllOf(r.ctx, &configv1.ClusterOperator{}))
+	must.Do(client.IgnoreNotFound(r.Client.Delete(r.ctx, ccm())))
 	for _, name := range []string{cluster.CloudConf, cluster.LastGoodCloudConf, cluster.TrustedCA} {
-		check(client.IgnoreNotFound(r.Client.Delete(r.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name}})))
+		must.Do(client.IgnoreNotFound(r.Client.Delete(r.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name}})))
 	}
 	return r.untilDeployment(r.start)
 }
@@ -106,21 +107,21 @@ func (r *rig) repair() time.Duration {
 }
 
 func (r *rig) patch(object client.Object, kind types.PatchType, patch string) {
-	check(r.Client.Patch(r.ctx, object, client.RawPatch(kind, []byte(patch))))
+	must.Do(r.Client.Patch(r.ctx, object, client.RawPatch(kind, []byte(patch))))
 }
 
 func (r *rig) reportAvailable() {
 	deployment := ccm()
-	check(r.Client.Get(r.ctx, client.ObjectKeyFromObject(deployment), deployment))
+	must.Do(r.Client.Get(r.ctx, client.ObjectKeyFromObject(deployment), deployment))
 	status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}}`, deployment.Generation)
-	check(r.Client.Status().Patch(r.ctx, deployment, client.RawPatch(types.MergePatchType, status)))
+	must.Do(r.Client.Status().Patch(r.ctx, deployment, client.RawPatch(types.MergePatchType, status)))
 }
 
 // crowd creates 2,000 each of other people's ConfigMaps, Secrets and Nodes.
 func (r *rig) crowd() {
 	content := cluster.Data{"content": strings.Repeat("x", 8<<10)}
 	namespaces := []string{cluster.Namespace, cluster.ConfigNamespace, cluster.ManagedConfigNamespace}
-	check(r.CreateMany(r.ctx, 0, 6000, func(number int) client.Object {
+	must.Do(r.CreateMany(r.ctx, 0, 6000, func(number int) client.Object {
 		named := metav1.ObjectMeta{Namespace: namespaces[number/3%3], Name: fmt.Sprint("theirs-", number)}
 		switch number % 3 {
 		case 0:

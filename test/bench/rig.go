@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -32,7 +34,7 @@ type subject struct {
 	configSync string
 }
 
-// rig is a new cluster for one subject. Its methods panic with a failure, which onRig returns.
+// rig is a new cluster for one subject. Its methods panic with an error, which onRig returns.
 type rig struct {
 	ctx context.Context
 	*localcluster.Cluster
@@ -40,19 +42,6 @@ type rig struct {
 	env            []string
 	metricsAddress string
 	processes      []*process.Process
-}
-
-type failure struct{ error }
-
-func check(err error) {
-	if err != nil {
-		panic(failure{err})
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
 
 func onRig(ctx context.Context, s subject, measure func(*rig)) (err error) {
@@ -64,7 +53,9 @@ func onRig(ctx context.Context, s subject, measure func(*rig)) (err error) {
 	defer func() {
 		switch recovered := recover().(type) {
 		case nil:
-		case failure:
+		case runtime.Error:
+			panic(recovered)
+		case error:
 			err = recovered
 			for _, p := range r.processes {
 				err = fmt.Errorf("%w\n%s", err, p.Tail(10))
@@ -81,8 +72,8 @@ func onRig(ctx context.Context, s subject, measure func(*rig)) (err error) {
 
 // furnish makes an OpenShift cluster on AWS, with all that either operator looks for.
 func (r *rig) furnish() {
-	check(r.InstallOpenShiftCRDs(r.ctx, "clusterversions-Default", "kubecontrollermanagers"))
-	check(r.SetInfrastructure(r.ctx, &configv1.Infrastructure{
+	must.Do(r.InstallOpenShiftCRDs(r.ctx, "clusterversions-Default", "kubecontrollermanagers"))
+	must.Do(r.SetInfrastructure(r.ctx, &configv1.Infrastructure{
 		Spec: configv1.InfrastructureSpec{CloudConfig: configv1.ConfigMapFileReference{Name: "cloud-provider-config", Key: "config"}},
 		Status: configv1.InfrastructureStatus{InfrastructureName: "bench", APIServerInternalURL: r.Config.Host,
 			PlatformStatus: &configv1.PlatformStatus{Type: configv1.AWSPlatformType, AWS: &configv1.AWSPlatformStatus{Region: "us-east-1"}}},
@@ -95,13 +86,13 @@ func (r *rig) furnish() {
 		&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "bench"}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 			Subjects: []rbacv1.Subject{{Kind: "User", Name: localcluster.OperatorUser}}},
 	} {
-		check(r.Client.Create(r.ctx, object))
+		must.Do(r.Client.Create(r.ctx, object))
 	}
 	gates.Status.FeatureGates = []configv1.FeatureGateDetails{{Version: version}}
-	check(r.Client.Status().Update(r.ctx, gates))
+	must.Do(r.Client.Status().Update(r.ctx, gates))
 
-	check(os.WriteFile(r.file("images.json"), fmt.Appendf(nil, `{"cloudControllerManagerAWS": %q, "cloudControllerManagerOperator": "example.com/operator"}`, image), 0o600))
-	r.env = []string{"KUBECONFIG=" + must(r.WriteKubeconfig("operator", must(r.OperatorConfig(r.ctx)))), "RELEASE_VERSION=" + version,
+	must.Do(os.WriteFile(r.file("images.json"), fmt.Appendf(nil, `{"cloudControllerManagerAWS": %q, "cloudControllerManagerOperator": "example.com/operator"}`, image), 0o600))
+	r.env = []string{"KUBECONFIG=" + must.Get(r.WriteKubeconfig("operator", must.Get(r.OperatorConfig(r.ctx)))), "RELEASE_VERSION=" + version,
 		"TMPDIR=" + r.Dir, "PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://127.0.0.1:1"}
 }
 
@@ -112,18 +103,18 @@ const withRHELRoots = `exec 3</etc/ssl/certs/ca-certificates.crt && mount -t tmp
 mkdir -p $dir && cat <&3 >$dir/tls-ca-bundle.pem && exec "$@"`
 
 func (r *rig) start() {
-	r.metricsAddress = must(process.FreeAddress())
-	commands := [][]string{slices.Concat([]string{must(filepath.Abs(r.operator[0]))}, r.operator[1:],
+	r.metricsAddress = must.Get(process.FreeAddress())
+	commands := [][]string{slices.Concat([]string{must.Get(filepath.Abs(r.operator[0]))}, r.operator[1:],
 		[]string{"--images-json=" + r.file("images.json"), "--metrics-bind-address=" + r.metricsAddress})}
 	if r.configSync != "" {
-		commands = append(commands, []string{must(filepath.Abs(r.configSync))})
+		commands = append(commands, []string{must.Get(filepath.Abs(r.configSync))})
 		if _, err := os.Stat("/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"); err != nil {
 			commands[1] = []string{"unshare", "--map-root-user", "--mount", "sh", "-c", withRHELRoots, "sh", commands[1][0]}
 		}
 	}
 	for i, command := range commands {
-		args := append(command[1:], "--leader-elect=true", "--leader-elect-resource-namespace="+cluster.OperatorNamespace, "--health-addr="+must(process.FreeAddress()))
-		r.processes = append(r.processes, must(process.Start(r.file(fmt.Sprint("operator-", i, ".log")), r.env, command[0], args...)))
+		args := append(command[1:], "--leader-elect=true", "--leader-elect-resource-namespace="+cluster.OperatorNamespace, "--health-addr="+must.Get(process.FreeAddress()))
+		r.processes = append(r.processes, must.Get(process.Start(r.file(fmt.Sprint("operator-", i, ".log")), r.env, command[0], args...)))
 	}
 }
 
@@ -137,7 +128,7 @@ func (r *rig) kill() {
 func (r *rig) sleep(d time.Duration) {
 	select {
 	case <-r.ctx.Done():
-		check(r.ctx.Err())
+		must.Do(r.ctx.Err())
 	case <-time.After(d):
 	}
 }
@@ -145,7 +136,7 @@ func (r *rig) sleep(d time.Duration) {
 // memory is the sum over the operator's processes.
 func (r *rig) memory() (total process.Memory) {
 	for _, p := range r.processes {
-		memory := must(p.Memory())
+		memory := must.Get(p.Memory())
 		total.Resident += memory.Resident
 		total.Peak += memory.Peak
 		total.Anonymous += memory.Anonymous
@@ -155,7 +146,7 @@ func (r *rig) memory() (total process.Memory) {
 
 // writes returns every write so far but for the leases' renewals.
 func (r *rig) writes() []localcluster.Request {
-	return slices.DeleteFunc(must(r.OperatorRequests()), func(request localcluster.Request) bool {
+	return slices.DeleteFunc(must.Get(r.OperatorRequests()), func(request localcluster.Request) bool {
 		return !request.IsWrite() || request.ObjectRef.Resource == "leases"
 	})
 }

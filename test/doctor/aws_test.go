@@ -30,6 +30,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/podrunner"
 )
 
@@ -41,9 +42,9 @@ const (
 func TestOnAWS(t *testing.T) {
 	p := admit(t, "aws")
 	ctx := t.Context()
-	p.must(p.Cluster.SetInfrastructure(ctx, p.Cloud.Infrastructure))
-	p.must(p.AddNode(ctx, "master"))
-	p.must(p.AddNode(ctx, "master"))
+	must.Succeed(p, p.Cluster.SetInfrastructure(ctx, p.Cloud.Infrastructure))
+	must.Succeed(p, p.AddNode(ctx, "master"))
+	must.Succeed(p, p.AddNode(ctx, "master"))
 
 	p.step("nothing is installed", func(p *patient) {
 		report, _ := p.finds("problem operator/Absent", "problem "+ccm+"/Absent: "+awsCCM, "warning nodes/NodeWaiting: "+p.Machines[0].NodeName)
@@ -52,7 +53,7 @@ func TestOnAWS(t *testing.T) {
 		}
 	})
 
-	p.must(p.Install(ctx))
+	must.Succeed(p, p.Install(ctx))
 	p.eventually(func() error { return p.Healthy(ctx) })
 	p.step("healthy", func(p *patient) {
 		if output, code := p.doctor(); output != "No problems found.\n" || code != 0 {
@@ -77,7 +78,7 @@ func partlyBlind(p *patient) {
 
 	// The operator's own account may read Nodes, but not its own Deployment.
 	limited, err := p.Cluster.OperatorConfig(p.Context())
-	p.must(err)
+	must.Succeed(p, err)
 	front := *p.front
 	front.BearerToken, p.front = limited.BearerToken, &front
 	p.add(taintedNode("new"))
@@ -93,14 +94,14 @@ func taintedNode(name string) *corev1.Node {
 
 func (p *patient) launch() awssim.Instance {
 	instance, err := p.AWS.Launch(p.Context(), p.AWS.Network, 0)
-	p.must(err)
+	must.Succeed(p, err)
 	return instance
 }
 
 func (p *patient) untag(id string) {
 	_, err := p.AWS.EC2.DeleteTags(p.Context(), &ec2.DeleteTagsInput{Resources: []string{id},
 		Tags: []ec2types.Tag{{Key: new("kubernetes.io/cluster/" + p.AWS.Network.ClusterID)}}})
-	p.must(err)
+	must.Succeed(p, err)
 }
 
 func taintedNodes(p *patient) {
@@ -134,9 +135,9 @@ func brokenGroups(p *patient) {
 	p.untag(network.SubnetIDs[2])
 	p.untag(network.SecurityGroupID)
 	extra, err := p.AWS.EC2.CreateSecurityGroup(p.Context(), &ec2.CreateSecurityGroupInput{GroupName: new("extra"), Description: new("extra"), VpcId: &network.VPCID})
-	p.must(err)
+	must.Succeed(p, err)
 	group := &v1alpha1.NodeGroup{ObjectMeta: named("", "batch")}
-	p.must(yaml.UnmarshalStrict(fmt.Appendf(nil, `{minSize: 1, maxSize: 1, userData: {secretName: user-data},
+	must.Succeed(p, yaml.UnmarshalStrict(fmt.Appendf(nil, `{minSize: 1, maxSize: 1, userData: {secretName: user-data},
   aws: {imageID: %s, instanceTypes: [m5.large], subnetIDs: [%s], securityGroupIDs: [%s, %s], instanceProfile: nodes}}`,
 		network.ImageID, network.SubnetIDs[2], network.SecurityGroupID, *extra.GroupId), &group.Spec))
 	credentials := &corev1.Secret{ObjectMeta: named(cluster.Namespace, cluster.FleetCredentials),
@@ -153,12 +154,12 @@ func brokenGroups(p *patient) {
 		})
 	}
 	statusHas("instances: 1")
-	p.must(p.AWS.FailLaunches(p.Context(), "You have requested more vCPU capacity than your current vCPU limit"))
+	must.Succeed(p, p.AWS.FailLaunches(p.Context(), "You have requested more vCPU capacity than your current vCPU limit"))
 	edit(p, group, func(g *v1alpha1.NodeGroup) { g.Spec.MinSize, g.Spec.MaxSize = 2, new(int32(2)) })
 	statusHas("LaunchFailed")
 	p.Operator.Stop()
 	p.Cleanup(func() {
-		p.must(client.IgnoreNotFound(p.Cluster.Client.Patch(context.Background(), group, client.RawPatch("application/merge-patch+json", []byte(`{"metadata": {"finalizers": null}}`)))))
+		must.Succeed(p, client.IgnoreNotFound(p.Cluster.Client.Patch(context.Background(), group, client.RawPatch("application/merge-patch+json", []byte(`{"metadata": {"finalizers": null}}`)))))
 	})
 
 	launchTime := regexp.MustCompile(`(<launchTime[^>]*>)\d{4}`)
@@ -168,9 +169,9 @@ func brokenGroups(p *patient) {
 		return reply
 	})()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	p.must(err)
+	must.Succeed(p, err)
 	request, err := cert.MakeCSR(key, &pkix.Name{CommonName: "system:node:rogue", Organization: []string{"system:masters"}}, nil, nil)
-	p.must(err)
+	must.Succeed(p, err)
 	p.add(&certificatesv1.CertificateSigningRequest{ObjectMeta: named("", "csr-1"), Spec: certificatesv1.CertificateSigningRequestSpec{
 		Request: request, SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName, Usages: []certificatesv1.KeyUsage{"digital signature", "client auth"}}})
 
@@ -183,7 +184,7 @@ func brokenGroups(p *patient) {
 	p.finds("problem groups/InstanceNotJoined: NodeGroup batch: instance i-", "problem groups/LaunchFailed: vCPU limit",
 		"problem groups/CertificatePending: csr-1 is pending", "problem groups/DrainBlocked: default/database-0 cannot leave Node leaving: PodDisruptionBudget database")
 
-	p.must(p.Cluster.Client.Delete(p.Context(), credentials))
+	must.Succeed(p, p.Cluster.Client.Delete(p.Context(), credentials))
 	p.finds("problem groups/LaunchFailed: vCPU limit", "skipped groups/NoCloudCredentials")
 }
 
@@ -195,9 +196,9 @@ func brokenInputs(p *patient) {
 		&corev1.Pod{ObjectMeta: named(metav1.NamespaceSystem, awsCCM+"-"+p.Machines[0].NodeName),
 			Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: ccm, Image: ccm}}}})
 	proxy.Status = configv1.ProxyStatus{HTTPProxy: "http://me:hunter2@127.0.0.1:1", HTTPSProxy: "http://me:hunter2@127.0.0.1:1"}
-	p.must(p.Cluster.Client.Status().Update(p.Context(), proxy))
+	must.Succeed(p, p.Cluster.Client.Status().Update(p.Context(), proxy))
 	p.Cloud.Infrastructure.Status.APIServerInternalURL = "https://api-int.example.com:6443"
-	p.must(p.Cluster.SetInfrastructure(p.Context(), p.Cloud.Infrastructure))
+	must.Succeed(p, p.Cluster.SetInfrastructure(p.Context(), p.Cloud.Infrastructure))
 	p.setConfig("config", "[Global]\nDisableSecurityGroupIngress = hunter2\n")
 	p.finds("problem config/InvalidCloudConfig: line 2", "problem config/CABundleMissing: openshift-config/user-ca",
 		"problem config/ProxyCatchesAPIServer: api-int.example.com", "problem config/ProxyCatchesMetadata: 169.254.169.254",
@@ -244,6 +245,6 @@ func brokenCCM(p *patient) {
 	p.finds("problem " + ccm + "/PodUnschedulable: didn't match")
 
 	edit(p, &appsv1.Deployment{ObjectMeta: named(cluster.Namespace, awsCCM)}, func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) })
-	p.must(p.Cluster.Client.Delete(p.Context(), &coordinationv1.Lease{ObjectMeta: named(cluster.Namespace, cluster.CCMLease)}))
+	must.Succeed(p, p.Cluster.Client.Delete(p.Context(), &coordinationv1.Lease{ObjectMeta: named(cluster.Namespace, cluster.CCMLease)}))
 	p.finds("problem " + ccm + "/NoLeader: 0 of 0 pods")
 }

@@ -10,22 +10,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 // BenchmarkDoctor has 5,000 Nodes, all tainted, which is the most that doctor can have to say.
 func BenchmarkDoctor(b *testing.B) {
-	must := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
 	c, err := localcluster.Start(b.Context(), localcluster.Options{})
-	must(err)
+	must.Succeed(b, err)
 	defer c.Stop()
-	must(c.SetInfrastructure(b.Context(), &configv1.Infrastructure{Status: configv1.InfrastructureStatus{InfrastructureName: "large",
+	must.Succeed(b, c.SetInfrastructure(b.Context(), &configv1.Infrastructure{Status: configv1.InfrastructureStatus{InfrastructureName: "large",
 		PlatformStatus: &configv1.PlatformStatus{Type: configv1.AWSPlatformType, AWS: &configv1.AWSPlatformStatus{Region: "us-east-1"}}}}))
-	must(c.CreateMany(b.Context(), 0, 5000, func(number int) client.Object {
+	must.Succeed(b, c.CreateMany(b.Context(), 0, 5000, func(number int) client.Object {
 		node := localcluster.WorkerNode(number)
 		node.Spec.Taints = taintedNode("").Spec.Taints
 		return node
@@ -36,7 +32,7 @@ func BenchmarkDoctor(b *testing.B) {
 	for b.Loop() {
 		p, err := process.Start(filepath.Join(b.TempDir(), "output"), []string{"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://127.0.0.1:1"},
 			binary(b), "doctor", "--kubeconfig="+c.Kubeconfig)
-		must(err)
+		must.Succeed(b, err)
 		for ; !p.Exited(); time.Sleep(5 * time.Millisecond) {
 			memory, _ := p.Memory() // It may have just ended.
 			peak = max(peak, memory.Peak)

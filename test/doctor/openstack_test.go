@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/openstacksim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/story"
 )
@@ -18,8 +19,8 @@ func TestOnOpenStack(t *testing.T) {
 	delete(config.Data, cluster.CloudCAKey)
 	p.Cloud.Objects = p.Cloud.Objects[:1]
 	p.Cloud.Infrastructure.Status.ControlPlaneTopology = "SingleReplica"
-	p.must(p.AddNode(t.Context(), "master"))
-	p.must(p.Install(t.Context()))
+	must.Succeed(p, p.AddNode(t.Context(), "master"))
+	must.Succeed(p, p.Install(t.Context()))
 	setClouds := func(key string, content []byte) {
 		edit(p, secret, func(s *corev1.Secret) { s.Data = map[string][]byte{key: content} })
 	}

@@ -24,11 +24,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/doctor"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/story"
 )
@@ -54,10 +55,10 @@ func admit(t *testing.T, platform string) *patient {
 	p := &patient{T: t, Story: s, hang: &atomic.Value{}}
 
 	target, err := url.Parse(s.Cluster.Config.Host)
-	p.must(err)
+	must.Succeed(p, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(s.Cluster.Config))
-	p.must(err)
+	must.Succeed(p, err)
 	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch hang, _ := p.hang.Load().(string); {
 		case r.Method != http.MethodGet:
@@ -87,16 +88,9 @@ func (p *patient) step(name string, run func(p *patient)) {
 	}
 }
 
-func (p *patient) must(err error) {
-	p.Helper()
-	if err != nil {
-		p.Fatal(err)
-	}
-}
-
 func (p *patient) eventually(check func() error) {
 	p.Helper()
-	p.must(process.Await(p.Context(), check))
+	must.Succeed(p, process.Await(p.Context(), check))
 }
 
 func run(t testing.TB, program string, env []string, args ...string) (stdout string, code int) {
@@ -122,7 +116,7 @@ func binary(t testing.TB) string {
 
 func (p *patient) doctor(args ...string) (output string, code int) {
 	kubeconfig, err := p.Cluster.WriteKubeconfig("doctor", p.front)
-	p.must(err)
+	must.Succeed(p, err)
 	return run(p, binary(p), p.env, append([]string{"doctor", "--kubeconfig=" + kubeconfig}, args...)...)
 }
 
@@ -163,20 +157,16 @@ func index(report doctor.Report, want string) int {
 func (p *patient) add(objects ...client.Object) {
 	p.Helper()
 	for _, object := range objects {
-		p.must(p.Cluster.Client.Create(p.Context(), object))
+		must.Succeed(p, p.Cluster.Client.Create(p.Context(), object))
 		p.Cleanup(func() {
-			p.must(client.IgnoreNotFound(p.Cluster.Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
+			must.Succeed(p, client.IgnoreNotFound(p.Cluster.Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
 		})
 	}
 }
 
 func edit[Object client.Object](p *patient, object Object, change func(Object)) {
 	p.Helper()
-	p.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		p.must(p.Cluster.Client.Get(p.Context(), client.ObjectKeyFromObject(object), object))
-		change(object)
-		return p.Cluster.Client.Update(p.Context(), object)
-	}))
+	must.Succeed(p, localcluster.Edit(p.Context(), p.Cluster, object, change))
 }
 
 func (p *patient) setConfig(key, value string) {

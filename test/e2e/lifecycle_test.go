@@ -23,6 +23,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/manual"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -63,7 +64,7 @@ func (s *site) bootstrap(t *testing.T) {
 		}
 	}
 	binary, binaryErr := process.Operator()
-	must(t, binaryErr)
+	must.Succeed(t, binaryErr)
 	host.WriteFile(t, "/opt/openshift/manifests/cluster-infrastructure-02-config.yml",
 		[]byte("kind: Infrastructure\nstatus: {infrastructureName: lab, platformStatus: {type: AWS, aws: {region: us-east-1}}}\n"))
 	host.WriteFile(t, "/opt/openshift/cloud-images.yaml",
@@ -79,7 +80,7 @@ mv bootstrap-manifests/* /etc/kubernetes/manifests/`)...)
 	// The kubeconfig comes late, so that the log must span a crash.
 	s.awaitKept(t, crashLine)
 	kubeconfig, err := os.ReadFile(s.cluster.Kubeconfig)
-	must(t, err)
+	must.Succeed(t, err)
 	host.WriteFile(t, "/etc/kubernetes/bootstrap-secrets/kubeconfig", kubeconfig)
 	for _, master := range s.masters {
 		s.awaitInitialized(t, master)
@@ -88,7 +89,7 @@ mv bootstrap-manifests/* /etc/kubernetes/manifests/`)...)
 
 func (s *site) awaitKept(t *testing.T, line string) {
 	t.Helper()
-	must(t, process.Await(t.Context(), func() error {
+	must.Succeed(t, process.Await(t.Context(), func() error {
 		log, err := os.ReadFile(s.masters[0].Path(keptLog))
 		if err == nil && !strings.Contains(string(log), line) {
 			err = fmt.Errorf("the kept log lacks %q:\n%s", line, log)
@@ -103,7 +104,7 @@ func (s *site) install(t *testing.T) {
 		if node, err := s.node(t, master); err != nil || !hasTaint(node, corev1.TaintNodeNotReady) {
 			t.Errorf("%s should not be ready yet: %v, %v", master.Name, node.Spec.Taints, err)
 		}
-		must(t, os.Rename(master.Path(cniConfig+".off"), master.Path(cniConfig)))
+		must.Succeed(t, os.Rename(master.Path(cniConfig+".off"), master.Path(cniConfig)))
 	}
 	s.shell(t, manual.Blocks(t, "upgrade.md")[1], "VERSION=1.0.0")
 	if config := s.shell(t, "kubectl get configmap cloud-conf --output=yaml --namespace "+cluster.Namespace); strings.Contains(config, "Shared") {
@@ -113,9 +114,9 @@ func (s *site) install(t *testing.T) {
 
 func (s *site) removeStaticPod(t *testing.T) {
 	host := s.masters[0]
-	must(t, os.Remove(host.Path(staticPod)))
+	must.Succeed(t, os.Remove(host.Path(staticPod)))
 	s.shell(t, "kubectl wait --for=delete --timeout=3m --namespace kube-system pod/"+ccmName+"-"+host.Name)
-	must(t, process.Await(t.Context(), func() error {
+	must.Succeed(t, process.Await(t.Context(), func() error {
 		// Where the Pod's containers have stopped, the kubelet removes its folder.
 		if running, _ := filepath.Glob(host.Path("/var/lib/kubelet/pods/*/containers/log-keeper")); len(running) > 0 {
 			return errors.New("the static Pod is still there")
@@ -123,7 +124,7 @@ func (s *site) removeStaticPod(t *testing.T) {
 		return nil
 	}))
 	log, err := os.ReadFile(host.Path(keptLog))
-	must(t, err)
+	must.Succeed(t, err)
 	if text := string(log); !strings.Contains(text, crashLine) || strings.Count(text, successLine+host.Name) != 1 {
 		t.Errorf("the kept log should have the crash, and the success once:\n%s", text)
 	}
@@ -142,7 +143,7 @@ func (s *site) history(t *testing.T, act func()) []configv1.ClusterOperator {
 	first := s.clusterOperator(t)
 	watcher, err := s.cluster.Client.Watch(ctx, &configv1.ClusterOperatorList{},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: first.ResourceVersion}})
-	must(t, err)
+	must.Succeed(t, err)
 	act()
 	last := s.clusterOperator(t)
 	var states []configv1.ClusterOperator
@@ -168,7 +169,7 @@ func (s *site) upgrade(t *testing.T) {
 		s.shell(t, strings.Join(manual.Blocks(t, "upgrade.md"), ""), "IMAGE="+operatorImage+":2.0.0", "VERSION=2.0.0", "CCM_IMAGE="+nextCCM)
 	})
 	var ccm appsv1.Deployment
-	must(t, s.cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: cluster.Namespace, Name: ccmName}, &ccm))
+	must.Succeed(t, s.cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: cluster.Namespace, Name: ccmName}, &ccm))
 	if got := ccm.Status; ccm.Spec.Template.Spec.Containers[0].Image != nextCCM || got.Replicas != 2 || got.UpdatedReplicas != 2 || got.AvailableReplicas != 2 {
 		t.Fatalf("the new version is published, but the CCM is at %s with %+v", ccm.Spec.Template.Spec.Containers[0].Image, got)
 	}

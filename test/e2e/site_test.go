@@ -24,6 +24,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/test/lab"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/manual"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -54,17 +55,10 @@ type machine struct {
 	instance awssim.Instance
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func tool(t *testing.T, name string) string {
 	t.Helper()
 	path, err := process.Tool(name)
-	must(t, err)
+	must.Succeed(t, err)
 	return path
 }
 
@@ -73,10 +67,10 @@ func newSite(t *testing.T) *site {
 	s := &site{T: t, cluster: lab.StartControlPlane(t)}
 	var err error
 	s.sim, err = awssim.Start(t.Context(), tool(t, "moto_server"))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(s.sim.Stop)
 	s.network, err = s.sim.CreateNetwork(t.Context(), clusterName)
-	must(t, err)
+	must.Succeed(t, err)
 	s.masters = []machine{s.launch(0), s.launch(1)}
 
 	ccm := lab.ImageOf(t, aws.Platform.Image.Upstream, tool(t, "aws-cloud-controller-manager"))
@@ -92,11 +86,11 @@ func newSite(t *testing.T) *site {
 		for _, version := range []string{"1.0.0", "2.0.0", "3.0.0"} {
 			master.tag(t, nameInArchive(t, archive), operatorImage+":"+version)
 		}
-		must(t, os.Rename(master.Path(cniConfig), master.Path(cniConfig+".off")))
+		must.Succeed(t, os.Rename(master.Path(cniConfig), master.Path(cniConfig+".off")))
 		s.join(master, "--register-with-taints="+controlPlaneRole+"=:NoSchedule")
 	}
 	for _, master := range s.masters {
-		must(t, process.Await(t.Context(), func() error {
+		must.Succeed(t, process.Await(t.Context(), func() error {
 			_, err := s.cluster.OC(t.Context(), "label", "node", master.Name, controlPlaneRole+"=")
 			return err
 		}))
@@ -106,7 +100,7 @@ func newSite(t *testing.T) *site {
 
 func (s *site) serve(handler http.Handler) (url string) {
 	listener, err := net.Listen("tcp", lab.Address+":0")
-	must(s.T, err)
+	must.Succeed(s.T, err)
 	s.Cleanup(func() { listener.Close() })
 	go func() { _ = http.Serve(listener, handler) }() // It ends with the listener.
 	return "http://" + listener.Addr().String()
@@ -114,7 +108,7 @@ func (s *site) serve(handler http.Handler) (url string) {
 
 func (s *site) launch(subnet int) machine {
 	instance, err := s.sim.Launch(s.Context(), s.network, subnet)
-	must(s.T, err)
+	must.Succeed(s.T, err)
 	return machine{lab.StartNode(s.T, instance.PrivateDNSName, instance.PrivateIP), instance}
 }
 
@@ -134,10 +128,10 @@ func nameInArchive(t *testing.T, path string) string {
 	defer file.Close()
 	for archive := tar.NewReader(file); ; {
 		header, err := archive.Next()
-		must(t, err)
+		must.Succeed(t, err)
 		if header.Name == "manifest.json" {
 			var images []struct{ RepoTags []string }
-			must(t, json.NewDecoder(archive).Decode(&images))
+			must.Succeed(t, json.NewDecoder(archive).Decode(&images))
 			return images[0].RepoTags[0]
 		}
 	}
@@ -174,7 +168,7 @@ func hasTaint(node *corev1.Node, key string) bool {
 
 func (s *site) awaitInitialized(t *testing.T, m machine) {
 	t.Helper()
-	must(t, process.Await(t.Context(), func() error {
+	must.Succeed(t, process.Await(t.Context(), func() error {
 		node, err := s.node(t, m)
 		if err == nil && (hasTaint(node, cluster.UninitializedTaint) || node.Spec.ProviderID != m.instance.ProviderID() ||
 			node.Labels[corev1.LabelTopologyZone] != m.instance.Zone) {
@@ -187,7 +181,7 @@ func (s *site) awaitInitialized(t *testing.T, m machine) {
 func (s *site) clusterOperator(t *testing.T) configv1.ClusterOperator {
 	t.Helper()
 	var operator configv1.ClusterOperator
-	must(t, s.cluster.Client.Get(t.Context(), client.ObjectKey{Name: cluster.ClusterOperatorName}, &operator))
+	must.Succeed(t, s.cluster.Client.Get(t.Context(), client.ObjectKey{Name: cluster.ClusterOperatorName}, &operator))
 	return operator
 }
 

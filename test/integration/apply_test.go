@@ -20,6 +20,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 const awsPolicy = "openshift-cloud-controller-manager-cloud-provider-aws"
@@ -71,10 +72,10 @@ func TestNothingIsWrittenWhileNothingChanges(t *testing.T) {
 
 	// Unlike writesDuring, this counts Events too.
 	before, err := w.cluster.OperatorRequests()
-	w.must(err)
+	must.Succeed(w, err)
 	w.advance(time.Hour)
 	after, err := w.cluster.OperatorRequests()
-	w.must(err)
+	must.Succeed(w, err)
 	if i := slices.IndexFunc(after[len(before):], localcluster.Request.IsWrite); i >= 0 {
 		t.Errorf("wrote %v while idle", after[len(before)+i])
 	}
@@ -95,10 +96,10 @@ func TestNothingIsWrittenWhileNothingChanges(t *testing.T) {
 func TestTheCCMDoesNotWaitForTheListOfNodes(t *testing.T) {
 	w := newWorld(t, infrastructure(configv1.AWSPlatformType))
 	before, err := w.cluster.OperatorRequests()
-	w.must(err)
+	must.Succeed(w, err)
 	w.start()
 	after, err := w.cluster.OperatorRequests()
-	w.must(err)
+	must.Succeed(w, err)
 
 	requests := after[len(before):]
 	deployed := slices.IndexFunc(requests, func(r localcluster.Request) bool { return r.IsWrite() && r.ObjectRef.Resource == "deployments" })
@@ -202,10 +203,10 @@ func TestReplicasFollowTheControlPlaneAndOnlyOurObjectsArePruned(t *testing.T) {
 		t.Errorf("%d replicas with strategy %s, want one that frees its port first", *spec.Replicas, spec.Strategy.Type)
 	}
 
-	w.must(w.cluster.SetInfrastructure(t.Context(), infrastructure(configv1.NonePlatformType)))
+	must.Succeed(w, w.cluster.SetInfrastructure(t.Context(), infrastructure(configv1.NonePlatformType)))
 	w.becomes(available, true, "NothingToManage")
-	w.must(w.absent(deployment(awsCCM)))
-	w.must(w.absent(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: awsPolicy}}))
+	must.Succeed(w, w.absent(deployment(awsCCM)))
+	must.Succeed(w, w.absent(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: awsPolicy}}))
 	get(w, theirs)
 }
 

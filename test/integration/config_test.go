@@ -18,6 +18,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 const openStackCCM = "openstack-cloud-controller-manager"
@@ -56,7 +57,7 @@ func (w *world) rolls(of string, change func()) {
 
 func (w *world) newCA() string {
 	certificates, _, err := cert.GenerateSelfSignedCertKey("example.com", nil, nil)
-	w.must(err)
+	must.Succeed(w, err)
 	return string(certificates[strings.LastIndex(string(certificates), "-----BEGIN"):])
 }
 
@@ -64,7 +65,7 @@ func (w *world) newCA() string {
 func (w *world) neverShows(secret string) {
 	w.Helper()
 	var events corev1.EventList
-	w.must(w.cluster.Client.List(w.Context(), &events))
+	must.Succeed(w, w.cluster.Client.List(w.Context(), &events))
 	for line := range strings.Lines(fmt.Sprint(w.log.String(), events.Items, w.status())) {
 		if strings.Contains(line, secret) {
 			w.Fatalf("the secret %q appears in: %s", secret, line)
@@ -136,7 +137,7 @@ func TestAWSGetsADefaultConfigOnlyWhenTheSourceIsReallyAbsent(t *testing.T) {
 	w := newWorld(t, object)
 	binding := get(w, &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.ConfigNamespace, Name: cluster.OperatorServiceAccount}})
 	asOperator, err := client.New(w.options.Config, client.Options{})
-	w.must(err)
+	must.Succeed(w, err)
 	func() {
 		edit(w, binding, func(b *rbacv1.RoleBinding) { b.Subjects = nil })
 		defer edit(w, binding, func(b *rbacv1.RoleBinding) { b.Subjects = binding.Subjects })
@@ -148,7 +149,7 @@ func TestAWSGetsADefaultConfigOnlyWhenTheSourceIsReallyAbsent(t *testing.T) {
 		})
 		w.start()
 		w.is(degraded, false, "Retrying", sourceConfig, "forbidden")
-		w.must(w.absent(configMap(cluster.Namespace, cluster.CloudConf)))
+		must.Succeed(w, w.absent(configMap(cluster.Namespace, cluster.CloudConf)))
 	}()
 
 	w.configHas("ClusterServiceLoadBalancerHealthProbeMode = Shared")
@@ -202,7 +203,7 @@ func TestOpenStackWithoutAConfigIsDegradedAtOnce(t *testing.T) {
 	w := newWorld(t, infrastructure(configv1.OpenStackPlatformType))
 	w.start()
 	w.is(degraded, true, "CloudConfigMissing", "spec.cloudConfig")
-	w.must(w.absent(deployment(openStackCCM)))
+	must.Succeed(w, w.absent(deployment(openStackCCM)))
 }
 
 func TestTrustBundleMergesItsSourcesAndKeepsTheLastGoodOne(t *testing.T) {
@@ -289,8 +290,8 @@ func TestOptionalCRDsMayBeAbsentAndComeLaterAndTheAPIServerMayRestart(t *testing
 	w.setAvailable(awsCCM, 2)
 	w.becomes(degraded, false, "AsExpected")
 
-	w.must(bare.InstallOpenShiftCRDs(t.Context(), "proxies"))
-	w.must(bare.RestartAPIServer(t.Context()))
+	must.Succeed(w, bare.InstallOpenShiftCRDs(t.Context(), "proxies"))
+	must.Succeed(w, bare.RestartAPIServer(t.Context()))
 	edit(w, deployment(awsCCM), func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Args = nil })
 	w.getsArg(awsCCM, "--cloud-provider=aws")
 	proxy := &configv1.Proxy{ObjectMeta: singleton()}

@@ -36,6 +36,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/operator"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -83,12 +84,12 @@ func newWorld(t *testing.T, infrastructure *configv1.Infrastructure) *world {
 func newWorldIn(t *testing.T, in *localcluster.Cluster, infrastructure *configv1.Infrastructure) *world {
 	w := &world{T: t, cluster: in, clock: testclock.NewFakeClock(time.Now()), log: &lockedBuffer{}, stop: func() {}}
 	config, err := in.OperatorConfig(t.Context())
-	w.must(err)
+	must.Succeed(w, err)
 	w.options = operator.Options{Config: config, Clock: w.clock, LogLevel: new(slog.LevelVar),
 		Release: cluster.Release{Version: "1.0.0"}, LeaderElection: configv1.LeaderElection{Disable: true}}
 	w.empty()
 	if infrastructure != nil {
-		w.must(in.SetInfrastructure(t.Context(), infrastructure))
+		must.Succeed(w, in.SetInfrastructure(t.Context(), infrastructure))
 	}
 	t.Cleanup(func() {
 		w.stop()
@@ -103,7 +104,7 @@ func newWorldIn(t *testing.T, in *localcluster.Cluster, infrastructure *configv1
 func (w *world) empty() {
 	deleteAll := func(kind client.Object, options ...client.DeleteAllOfOption) {
 		if err := w.cluster.Client.DeleteAllOf(w.Context(), kind, append(options, client.GracePeriodSeconds(0))...); !meta.IsNoMatchError(err) {
-			w.must(err)
+			must.Succeed(w, err)
 		}
 	}
 	for _, kind := range []client.Object{&configv1.Infrastructure{}, &configv1.ClusterOperator{}, &configv1.Proxy{}, &configv1.APIServer{},
@@ -216,30 +217,23 @@ func metric(name string) (sum float64) {
 	return sum
 }
 
-func (w *world) must(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
-
 func (w *world) eventually(check func() error) {
 	w.Helper()
 	ctx, cancel := context.WithTimeout(w.Context(), 90*time.Second)
 	defer cancel()
-	w.must(process.Await(ctx, check))
+	must.Succeed(w, process.Await(ctx, check))
 }
 
 func (w *world) create(objects ...client.Object) {
 	w.Helper()
 	for _, object := range objects {
-		w.must(w.cluster.Client.Create(w.Context(), object))
+		must.Succeed(w, w.cluster.Client.Create(w.Context(), object))
 	}
 }
 
 func (w *world) delete(object client.Object) {
 	w.Helper()
-	w.must(w.cluster.Client.Delete(w.Context(), object))
+	must.Succeed(w, w.cluster.Client.Delete(w.Context(), object))
 }
 
 type pointerTo[T any] interface {
@@ -257,7 +251,7 @@ func get[T any, Object pointerTo[T]](w *world, named Object) Object {
 
 func edit[T any, Object pointerTo[T]](w *world, named Object, change func(Object)) {
 	w.Helper()
-	w.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	must.Succeed(w, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		object := get(w, named)
 		change(object)
 		return w.cluster.Client.Update(w.Context(), object)
@@ -266,7 +260,7 @@ func edit[T any, Object pointerTo[T]](w *world, named Object, change func(Object
 
 func editStatus[T any, Object pointerTo[T]](w *world, named Object, change func(Object)) {
 	w.Helper()
-	w.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	must.Succeed(w, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		object := get(w, named)
 		change(object)
 		return w.cluster.Client.Status().Update(w.Context(), object)
@@ -300,7 +294,7 @@ func (w *world) setConfigMap(namespace, name string, data cluster.Data) {
 	if err := w.cluster.Client.Update(w.Context(), object); apierrors.IsNotFound(err) {
 		w.create(object)
 	} else {
-		w.must(err)
+		must.Succeed(w, err)
 	}
 }
 
@@ -312,7 +306,7 @@ func (w *world) setConfig(text string) {
 // file writes a temporary file and returns its path.
 func (w *world) file(name, content string) string {
 	path := filepath.Join(w.TempDir(), name)
-	w.must(os.WriteFile(path, []byte(content), 0o600))
+	must.Succeed(w, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -342,7 +336,7 @@ func (w *world) version() string {
 // is checks a condition now; becomes waits for it. The message must mention each of the given texts.
 func (w *world) is(kind configv1.ClusterStatusConditionType, holds bool, reason string, mentions ...string) {
 	w.Helper()
-	w.must(w.check(kind, holds, reason, mentions))
+	must.Succeed(w, w.check(kind, holds, reason, mentions))
 }
 
 func (w *world) becomes(kind configv1.ClusterStatusConditionType, holds bool, reason string, mentions ...string) {
@@ -363,11 +357,11 @@ func (w *world) check(kind configv1.ClusterStatusConditionType, holds bool, reas
 func (w *world) writesDuring(act func()) []localcluster.Request {
 	w.Helper()
 	before, err := w.cluster.OperatorRequests()
-	w.must(err)
+	must.Succeed(w, err)
 	act()
 	w.settle()
 	after, err := w.cluster.OperatorRequests()
-	w.must(err)
+	must.Succeed(w, err)
 	return slices.DeleteFunc(after[len(before):], func(r localcluster.Request) bool { return !r.IsWrite() || r.ObjectRef.Resource == "events" })
 }
 

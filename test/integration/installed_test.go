@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -14,14 +15,14 @@ import (
 func TestTheBinaryNeedsNoCheckout(t *testing.T) {
 	w := &world{T: t}
 	built, err := process.Operator()
-	w.must(err)
+	must.Succeed(w, err)
 	program, err := os.ReadFile(built)
-	w.must(err)
+	must.Succeed(w, err)
 	if strings.Contains(string(program), process.InCheckout("bindata")) {
 		t.Error("the binary knows where the checkout is")
 	}
 	dir := t.TempDir()
-	w.must(os.WriteFile(filepath.Join(dir, "operator"), program, 0o700))
+	must.Succeed(w, os.WriteFile(filepath.Join(dir, "operator"), program, 0o700))
 	for want, args := range map[string][]string{
 		"bootstrap/aws-cloud-controller-manager-pod.yaml": {"render", "--steady-state", "--dest-dir=out",
 			"--cluster-infrastructure-file=" + w.file("infrastructure.yaml", "kind: Infrastructure\nstatus: {platform: AWS}")},

@@ -21,6 +21,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -42,18 +43,18 @@ func TestPrometheusScrapesTheOperatorThroughItsAuthorisation(t *testing.T) {
 		&rbacv1.ClusterRoleBinding{ObjectMeta: scraper, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: scraper.Name},
 			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: metav1.NamespaceDefault, Name: scraper.Name}}})
 	account, err := w.cluster.ServiceAccountConfig(t.Context(), metav1.NamespaceDefault, scraper.Name)
-	w.must(err)
+	must.Succeed(w, err)
 	program, err := process.Tool("prometheus")
-	w.must(err)
+	must.Succeed(w, err)
 	web := w.freeAddress()
 	prometheus, err := process.Start(filepath.Join(t.TempDir(), "log"), nil, program, "--web.listen-address="+web,
 		"--config.file="+w.file("prometheus.yaml", fmt.Sprintf(scrapeConfig, account.BearerToken, address)))
-	w.must(err)
+	must.Succeed(w, err)
 	defer prometheus.Kill()
 	holds := func(queries ...string) {
 		t.Helper()
 		for _, query := range queries {
-			w.must(prometheus.Await(t.Context(), func() error {
+			must.Succeed(w, prometheus.Await(t.Context(), func() error {
 				if got, err := fetch("http://"+web+"/api/v1/query?query="+url.QueryEscape(query), "", 0); err != nil || !strings.Contains(got.body, `"value"`) {
 					return fmt.Errorf("%s gave %s: %w", query, got.body, err)
 				}
@@ -97,11 +98,11 @@ func TestMonitoringObjectsComeWithTheirCRDs(t *testing.T) {
 
 	for _, kind := range []string{"ServiceMonitor", "PrometheusRule"} {
 		crd := &unstructured.Unstructured{}
-		w.must(yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %ss.monitoring.coreos.com},
+		must.Succeed(w, yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %ss.monitoring.coreos.com},
   spec: {group: monitoring.coreos.com, scope: Namespaced, names: {plural: %[1]ss, kind: %s},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
 			strings.ToLower(kind), kind), crd))
-		w.must(own.Create(t.Context(), crd))
+		must.Succeed(w, own.Create(t.Context(), crd))
 	}
 	name := metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: "cluster-cloud-operator"}
 	if endpoint := get(w, &monitoringv1.ServiceMonitor{ObjectMeta: name}).Spec.Endpoints[0]; endpoint.Scheme != "https" || endpoint.TLSConfig.CAFile == "" {
@@ -130,12 +131,12 @@ func TestEachAlertFiresClearsAndHasARunbook(t *testing.T) {
 	}
 	w := &world{T: t}
 	bundle, err := render.Monitoring(&cluster.Facts{})
-	w.must(err)
+	must.Succeed(w, err)
 	spec := bundle.Objects[1].(*monitoringv1.PrometheusRule).Spec
 	rules, err := yaml.Marshal(spec)
-	w.must(err)
+	must.Succeed(w, err)
 	runbooks, err := os.ReadFile(process.InCheckout("docs", "runbooks.md"))
-	w.must(err)
+	must.Succeed(w, err)
 
 	tests := fmt.Sprintf("rule_files: [%q]\ntests:\n", w.file("rules.yaml", string(rules)))
 	for _, rule := range spec.Groups[0].Rules {

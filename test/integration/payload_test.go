@@ -22,6 +22,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -30,7 +31,7 @@ const payloadPrefix = "0000_26_cloud-controller-manager-operator_"
 func payload(w *world, dir string) []*unstructured.Unstructured {
 	w.Helper()
 	objects, err := localcluster.ReadObjects(filepath.Join(dir, "*.yaml"))
-	w.must(err)
+	must.Succeed(w, err)
 	return objects
 }
 
@@ -43,7 +44,7 @@ func standInCRD(w *world, object client.Object) *unstructured.Unstructured {
 	kind := object.GetObjectKind().GroupVersionKind()
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	crd := &unstructured.Unstructured{}
-	w.must(yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s.%s},
+	must.Succeed(w, yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s.%s},
   spec: {group: %[2]s, scope: Namespaced, names: {plural: %[1]s, kind: %[3]s}, versions: [{name: %s, served: true, storage: true,
     schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}]}}`,
 		resource.Resource, kind.Group, kind.Kind, kind.Version), crd))
@@ -52,7 +53,7 @@ func standInCRD(w *world, object client.Object) *unstructured.Unstructured {
 
 func TestThePayloadInstallsInFileOrderAndClearsThePeersLeftovers(t *testing.T) {
 	w := &world{T: t, cluster: emptyCluster(t)}
-	w.must(w.cluster.InstallOpenShiftCRDs(t.Context(), "clusteroperators"))
+	must.Succeed(w, w.cluster.InstallOpenShiftCRDs(t.Context(), "clusteroperators"))
 	for _, name := range []string{cluster.ConfigNamespace, cluster.ManagedConfigNamespace, "openshift-cloud-credential-operator", "openshift-machine-api"} {
 		w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
@@ -62,19 +63,19 @@ func TestThePayloadInstallsInFileOrderAndClearsThePeersLeftovers(t *testing.T) {
 	for _, object := range payload(w, process.InCheckout("manifests")) {
 		group := object.GroupVersionKind().Group
 		if (group == "cloudcredential.openshift.io" || group == "monitoring.coreos.com") && !slices.Contains(kinds, object.GetKind()) {
-			w.must(w.cluster.Create(t.Context(), standInCRD(w, object)))
+			must.Succeed(w, w.cluster.Create(t.Context(), standInCRD(w, object)))
 		}
 		kinds = append(kinds, object.GetKind())
 		if isDeletion(object) {
-			w.must(client.IgnoreNotFound(w.cluster.Client.Delete(t.Context(), object)))
+			must.Succeed(w, client.IgnoreNotFound(w.cluster.Client.Delete(t.Context(), object)))
 			continue
 		}
-		w.must(w.cluster.Create(t.Context(), object))
+		must.Succeed(w, w.cluster.Create(t.Context(), object))
 		if object.GetName() == cluster.Namespace {
 			w.create(peerIsAdmin)
 		}
 	}
-	w.must(w.absent(peerIsAdmin))
+	must.Succeed(w, w.absent(peerIsAdmin))
 	// The cluster-version operator waits at the ClusterOperator, so what comes after it cannot help it become Available.
 	if deployment := slices.Index(kinds, "Deployment"); deployment < 0 || slices.Index(kinds, "ClusterOperator") < deployment ||
 		slices.Contains(kinds[deployment:], "CredentialsRequest") {
@@ -85,7 +86,7 @@ func TestThePayloadInstallsInFileOrderAndClearsThePeersLeftovers(t *testing.T) {
 func TestEveryManifestIsOneThatTheClusterVersionOperatorApplies(t *testing.T) {
 	w := &world{T: t}
 	files, err := os.ReadDir(process.InCheckout("manifests"))
-	w.must(err)
+	must.Succeed(w, err)
 	for _, file := range files {
 		if name := file.Name(); name != "image-references" && name != "manifests.go" && (!strings.HasPrefix(name, payloadPrefix) || filepath.Ext(name) != ".yaml") {
 			t.Errorf("%s should be called %s….yaml", name, payloadPrefix)
@@ -117,17 +118,17 @@ func TestEveryManifestIsOneThatTheClusterVersionOperatorApplies(t *testing.T) {
 func TestOCBuildsAReleaseWithEveryPlaceholderReplaced(t *testing.T) {
 	w := &world{T: t, cluster: shared}
 	source, release := t.TempDir(), filepath.Join(t.TempDir(), "release")
-	w.must(os.CopyFS(filepath.Join(source, cluster.OperatorDeployment), os.DirFS(process.InCheckout("manifests"))))
-	w.must(os.Remove(filepath.Join(source, cluster.OperatorDeployment, "manifests.go")))
+	must.Succeed(w, os.CopyFS(filepath.Join(source, cluster.OperatorDeployment), os.DirFS(process.InCheckout("manifests"))))
+	must.Succeed(w, os.Remove(filepath.Join(source, cluster.OperatorDeployment, "manifests.go")))
 	references, err := os.ReadFile(process.InCheckout("manifests", "image-references"))
-	w.must(err)
+	must.Succeed(w, err)
 	digest := "@sha256:" + strings.Repeat("0", 64)
 	placeholder := regexp.MustCompile(`placeholder\.invalid/([\w-]+)`)
 	stream, err := yaml.YAMLToJSON(placeholder.ReplaceAll(references, []byte("example.com/$1"+digest)))
-	w.must(err)
-	w.must(os.WriteFile(filepath.Join(source, "image-references"), stream, 0o600))
+	must.Succeed(w, err)
+	must.Succeed(w, os.WriteFile(filepath.Join(source, "image-references"), stream, 0o600))
 	_, err = shared.OC(t.Context(), "adm", "release", "new", "--from-dir", source, "--to-dir", release, "--name", "4.99.0")
-	w.must(err)
+	must.Succeed(w, err)
 
 	built := payload(w, release)
 	if want := payload(w, process.InCheckout("manifests")); len(built) != len(want) {
@@ -136,7 +137,7 @@ func TestOCBuildsAReleaseWithEveryPlaceholderReplaced(t *testing.T) {
 	var images map[string]string
 	for _, object := range built {
 		text, err := object.MarshalJSON()
-		w.must(err)
+		must.Succeed(w, err)
 		if placeholder.Match(text) || strings.Contains(string(text), "0.0.1-snapshot") {
 			t.Errorf("%s %s still has a placeholder", object.GetKind(), object.GetName())
 		}
@@ -144,7 +145,7 @@ func TestOCBuildsAReleaseWithEveryPlaceholderReplaced(t *testing.T) {
 			t.Errorf("%s %s lacks the release's version", kind, object.GetName())
 		}
 		if text, found, _ := unstructured.NestedString(object.Object, "data", cluster.ImagesKey); found {
-			w.must(json.Unmarshal([]byte(text), &images))
+			must.Succeed(w, json.Unmarshal([]byte(text), &images))
 		}
 	}
 	for _, p := range platform.All {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
@@ -26,7 +27,7 @@ func (w *world) useSample(sample samples.Sample) {
 		w.create(&corev1.Secret{ObjectMeta: operand(sample.Credentials.Secret), StringData: sample.Secret})
 	}
 	images, err := json.Marshal(sample.Images())
-	w.must(err)
+	must.Succeed(w, err)
 	w.options.Release.ImagesFile = w.file("images.json", string(images))
 }
 
@@ -111,7 +112,7 @@ func TestANodeManagerMayUpdateOnlyItsOwnNode(t *testing.T) {
 			config.Impersonate.Extra = map[string][]string{"authentication.kubernetes.io/node-name": {nodeName}}
 		}
 		manager, err := client.New(config, client.Options{Mapper: w.cluster.Client.RESTMapper()})
-		w.must(err)
+		must.Succeed(w, err)
 		return manager
 	}
 	label := client.RawPatch("application/merge-patch+json", []byte(`{"metadata": {"labels": {"a": "b"}}}`))
@@ -119,8 +120,8 @@ func TestANodeManagerMayUpdateOnlyItsOwnNode(t *testing.T) {
 		w.denied("only the Node that its token names", func() error { return other.Patch(t.Context(), node, label, client.DryRunAll) })
 		w.denied("only the Node that its token names", func() error { return other.Status().Patch(t.Context(), node, label, client.DryRunAll) })
 	}
-	w.must(from("worker-1").Patch(t.Context(), node, label))
-	w.must(from("worker-1").Status().Patch(t.Context(), node, label))
+	must.Succeed(w, from("worker-1").Patch(t.Context(), node, label))
+	must.Succeed(w, from("worker-1").Status().Patch(t.Context(), node, label))
 	edit(w, node, func(n *corev1.Node) { n.Labels["by"] = "anyone-else" })
 }
 
@@ -159,7 +160,7 @@ func TestVSpheresConfigIsPublishedWhileTheGateIsOn(t *testing.T) {
 	w.create(gates)
 	w.start()
 	published := configMap(cluster.ManagedConfigNamespace, cluster.ManagedCloudConfig)
-	w.must(w.absent(published))
+	must.Succeed(w, w.absent(published))
 
 	isOurs := func() error {
 		if got := get(w, published).Data[cluster.CloudConfKey]; !strings.Contains(got, "server: vc.example.com") {
@@ -176,5 +177,5 @@ func TestVSpheresConfigIsPublishedWhileTheGateIsOn(t *testing.T) {
 
 	w.delete(gates)
 	w.settle()
-	w.must(w.cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(published), published))
+	must.Succeed(w, w.cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(published), published))
 }

@@ -16,23 +16,24 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 func (w *world) freeAddress() string {
 	address, err := process.FreeAddress()
-	w.must(err)
+	must.Succeed(w, err)
 	return address
 }
 
 // startBinary runs the real binary as the operator's ServiceAccount.
 func (w *world) startBinary(args ...string) *process.Process {
 	binary, err := process.Operator()
-	w.must(err)
+	must.Succeed(w, err)
 	kubeconfig, err := w.cluster.WriteKubeconfig("operator", w.options.Config)
-	w.must(err)
+	must.Succeed(w, err)
 	p, err := process.Start(filepath.Join(w.TempDir(), "log"), []string{"KUBECONFIG=" + kubeconfig, "RELEASE_VERSION=3.0.0"}, binary, append([]string{"start"}, args...)...)
-	w.must(err)
+	must.Succeed(w, err)
 	w.Cleanup(p.Kill)
 	return p
 }
@@ -121,19 +122,19 @@ func TestMetricsNeedAuthorisationAndFollowTheCertificateAndProfile(t *testing.T)
 	admin := w.cluster.Config.BearerToken
 	for token, want := range map[string]int{"": 401, "made-up": 401, w.options.Config.BearerToken: 403, admin: 200} {
 		got, err := fetch(url, token, tls.VersionTLS12)
-		w.must(err)
+		must.Succeed(w, err)
 		if got.status != want || strings.Contains(got.body, "controller_runtime_reconcile_total") != (want == 200) {
 			t.Errorf("status %d, want %d, and metrics only with 200", got.status, want)
 		}
 	}
 
 	certificate, key, err := cert.GenerateSelfSignedCertKey("serving.example.com", nil, nil)
-	w.must(err)
-	w.must(os.WriteFile(filepath.Join(w.options.CertDir, "tls.crt"), certificate, 0o600))
-	w.must(os.WriteFile(filepath.Join(w.options.CertDir, "tls.key"), key, 0o600))
+	must.Succeed(w, err)
+	must.Succeed(w, os.WriteFile(filepath.Join(w.options.CertDir, "tls.crt"), certificate, 0o600))
+	must.Succeed(w, os.WriteFile(filepath.Join(w.options.CertDir, "tls.key"), key, 0o600))
 	got, err := fetch(url, admin, 0)
-	w.must(err)
-	w.must(got.tls.PeerCertificates[0].VerifyHostname("serving.example.com"))
+	must.Succeed(w, err)
+	must.Succeed(w, got.tls.PeerCertificates[0].VerifyHostname("serving.example.com"))
 
 	w.create(modernAPIServer())
 	w.eventually(func() error {

@@ -12,6 +12,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/install"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 func emptyCluster(t *testing.T) *localcluster.Cluster {
@@ -26,9 +27,9 @@ func emptyCluster(t *testing.T) *localcluster.Cluster {
 func applyInstall(w *world, options install.Options) {
 	w.Helper()
 	manifests, _, err := install.Manifests(w.Context(), options)
-	w.must(err)
+	must.Succeed(w, err)
 	_, err = w.cluster.OC(w.Context(), "apply", "--validate=strict", "--filename", w.file("install.yaml", string(manifests)))
-	w.must(err)
+	must.Succeed(w, err)
 }
 
 func TestOneApplyInstallsWithoutOpenShiftAndAnotherChangesTheFacts(t *testing.T) {
@@ -53,7 +54,7 @@ func TestOneApplyInstallsWithoutOpenShiftAndAnotherChangesTheFacts(t *testing.T)
 			return nil
 		}
 	}
-	w.must(hasRegion("eu-west-1")())
+	must.Succeed(w, hasRegion("eu-west-1")())
 	w.setAvailable(awsCCM, 2)
 	w.becomes(available, true, "AsExpected")
 	w.settle()
@@ -72,7 +73,7 @@ func TestOneApplyInstallsWithoutOpenShiftAndAnotherChangesTheFacts(t *testing.T)
 	w.becomes(upgradeable, false, "Unmanaged")
 	editStatus(w, copied, func(i *configv1.Infrastructure) { i.Status.PlatformStatus.AWS.Region = "edited" })
 	w.settle()
-	w.must(hasRegion("edited")())
+	must.Succeed(w, hasRegion("edited")())
 	w.delete(settings)
 	w.eventually(hasRegion("eu-west-2"))
 
@@ -81,12 +82,12 @@ func TestOneApplyInstallsWithoutOpenShiftAndAnotherChangesTheFacts(t *testing.T)
 		c.Data[cluster.InfrastructureSourceKey] = "status: {platformStatus: {tpye: AWS}}"
 	})
 	w.becomes(degraded, true, "InvalidInfrastructure", "openshift-config/infrastructure", "tpye")
-	w.must(hasRegion("eu-west-2")())
+	must.Succeed(w, hasRegion("eu-west-2")())
 
 	t.Log("An Infrastructure that is not ours is left alone.")
 	edit(w, copied, func(i *configv1.Infrastructure) { i.Annotations = nil })
 	options.Region = "eu-west-3"
 	applyInstall(w, options)
 	w.settle()
-	w.must(hasRegion("eu-west-2")())
+	must.Succeed(w, hasRegion("eu-west-2")())
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // healthyAWS has the operator running, and its CCM available at version 1.0.0.
@@ -227,7 +228,7 @@ func TestWaitsForInfrastructureAndItsStatus(t *testing.T) {
 	}
 
 	born41 := client.RawPatch(types.MergePatchType, []byte(`{"status": {"platform": "AWS"}}`))
-	w.must(w.cluster.Client.Status().Patch(t.Context(), &configv1.Infrastructure{ObjectMeta: singleton()}, born41))
+	must.Succeed(w, w.cluster.Client.Status().Patch(t.Context(), &configv1.Infrastructure{ObjectMeta: singleton()}, born41))
 	get(w, deployment(awsCCM))
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
@@ -161,7 +162,7 @@ func TestThePeersObjectsAreAdoptedInPlace(t *testing.T) {
 			for _, before := range objects {
 				after := before.DeepCopyObject().(client.Object)
 				after.SetAnnotations(nil)
-				w.must(w.cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(before), after))
+				must.Succeed(w, w.cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(before), after))
 				// Its annotations would tell the peer, on its return, that nothing had changed.
 				if after.GetUID() != before.GetUID() || after.GetLabels()[cluster.BundleLabel] == "" || after.GetAnnotations()["operator.openshift.io/spec-hash"] != "" {
 					t.Errorf("%T %s was not adopted in place: %v, %v", after, after.GetName(), after.GetLabels(), after.GetAnnotations())
@@ -210,7 +211,7 @@ func TestNothingIsDoneWhileEitherOfThePeersProcessesHoldsItsLease(t *testing.T) 
 			w.create(lease)
 			w.options.LeaderElection = configv1.LeaderElection{RetryPeriod: metav1.Duration{Duration: 50 * time.Millisecond}}
 			before, err := w.cluster.OperatorRequests()
-			w.must(err)
+			must.Succeed(w, err)
 			w.launch()
 
 			var requests []localcluster.Request
@@ -261,7 +262,7 @@ func TestNoCCMIsDeployedWhileAnotherHoldsItsLease(t *testing.T) {
 	w.advance(2 * time.Minute)
 	edit(w, lease, func(l *coordinationv1.Lease) { l.Spec.RenewTime = new(metav1.NewMicroTime(w.clock.Now())) })
 	w.advance(2 * time.Minute)
-	w.must(w.absent(deployment(awsCCM)))
+	must.Succeed(w, w.absent(deployment(awsCCM)))
 
 	w.advance(18 * time.Second)
 	get(w, deployment(awsCCM))

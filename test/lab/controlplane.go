@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 const kubeletConfig = `apiVersion: kubelet.config.k8s.io/v1beta1
@@ -23,7 +24,7 @@ func StartControlPlane(t *testing.T) *localcluster.Cluster {
 	t.Helper()
 	c, err := localcluster.Start(t.Context(), localcluster.Options{Empty: true, Controllers: true, Address: Address,
 		APIServerArgs: []string{"--enable-admission-plugins=NodeRestriction", "--kubelet-preferred-address-types=InternalIP"}})
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(c.Stop)
 	return c
 }
@@ -33,14 +34,14 @@ func StartControlPlane(t *testing.T) *localcluster.Cluster {
 func (n *Node) Join(t *testing.T, c *localcluster.Cluster, kubeletArgs ...string) {
 	t.Helper()
 	kubeconfig, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, user := range kubeconfig.AuthInfos {
 		user.Impersonate, user.ImpersonateGroups = "system:node:"+n.Name, []string{"system:nodes"}
 	}
 	text, err := clientcmd.Write(*kubeconfig)
-	must(t, err)
+	must.Succeed(t, err)
 	n.WriteFile(t, "/etc/kubernetes/kubelet.conf", text)
 	n.WriteFile(t, "/etc/kubelet.yaml", []byte(kubeletConfig))
-	must(t, os.MkdirAll(n.Path("/etc/kubernetes/manifests"), 0o755))
+	must.Succeed(t, os.MkdirAll(n.Path("/etc/kubernetes/manifests"), 0o755))
 	n.StartKubelet(t, append([]string{"--config=/etc/kubelet.yaml", "--kubeconfig=/etc/kubernetes/kubelet.conf", "--node-ip=" + n.IP}, kubeletArgs...)...)
 }

@@ -11,11 +11,12 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/ociimage"
 )
 
-// PauseImage is the sandbox image, which every node has.
-const PauseImage = "localhost/pause:1"
+// pauseImage is the sandbox image, which every node has.
+const pauseImage = "localhost/pause:1"
 
 var library = regexp.MustCompile(`(/\S+) \(0x`)
 
@@ -32,11 +33,11 @@ func ImageOf(t *testing.T, name, program string) ociimage.Image {
 	}
 	// ldd leaves out the loader of a program that needs no library.
 	executable, err := elf.Open(program)
-	must(t, err)
+	must.Succeed(t, err)
 	defer executable.Close()
 	if section := executable.Section(".interp"); section != nil {
 		name, err := section.Data()
-		must(t, err)
+		must.Succeed(t, err)
 		loader := strings.TrimRight(string(name), "\x00")
 		image.Files[loader] = loader
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -24,13 +25,13 @@ metadata: {name: counter}
 spec:
   containers:
   - name: counter
-    image: `+PauseImage+`
+    image: `+pauseImage+`
     command: [busybox, sh, -c, "echo boot >>/log/boots; exec busybox sleep 1000"]
     volumeMounts: [{name: log, mountPath: /log}]
   volumes: [{name: log, hostPath: {path: /var/log}}]
 `))
 	awaitBoots := func(want int) {
-		must(t, process.Await(t.Context(), func() error {
+		must.Succeed(t, process.Await(t.Context(), func() error {
 			boots, _ := os.ReadFile(node.Path("/var/log/boots"))
 			if got := strings.Count(string(boots), "boot"); got != want {
 				return fmt.Errorf("the Pod started %d times, want %d", got, want)
@@ -41,6 +42,6 @@ spec:
 	}
 	awaitBoots(1)
 	node.PowerOff()
-	node.PowerOn(t)
+	node.powerOn(t)
 	awaitBoots(2)
 }

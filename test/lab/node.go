@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/ociimage"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
@@ -41,33 +42,33 @@ func StartNode(t *testing.T, name, address string) *Node {
 	if address == "" {
 		n.IP = fmt.Sprintf("192.0.2.%d", 10+n.number)
 	}
-	must(t, os.MkdirAll(n.Path("/"), 0o755))
+	must.Succeed(t, os.MkdirAll(n.Path("/"), 0o755))
 	t.Cleanup(func() {
 		n.PowerOff()
 		if log, err := os.ReadFile(n.Path("/var/log/kubelet.log")); t.Failed() && err == nil {
 			t.Logf("the end of %s's kubelet log:\n%s", name, log[max(0, len(log)-2000):])
 		}
 	})
-	n.PowerOn(t)
-	pause := ImageOf(t, PauseImage, process.InCheckout(".tools", "lab", "bin", "busybox"))
+	n.powerOn(t)
+	pause := ImageOf(t, pauseImage, process.InCheckout(".tools", "lab", "bin", "busybox"))
 	pause.Config.Entrypoint = append(pause.Config.Entrypoint, "sleep", "2147483647")
 	n.Import(t, pause)
 	return n
 }
 
-// PowerOn boots the node from its disk. A kubelet that ran before starts again.
-func (n *Node) PowerOn(t *testing.T) {
+// powerOn boots the node from its disk. A kubelet that ran before starts again.
+func (n *Node) powerOn(t *testing.T) {
 	t.Helper()
 	folders, foldersErr := cgroups(os.Getenv(dirVariable))
 	tools, toolsErr := filepath.EvalSymlinks(process.InCheckout(".tools"))
-	must(t, errors.Join(foldersErr, toolsErr))
+	must.Succeed(t, errors.Join(foldersErr, toolsErr))
 	var err error
 	n.init, err = process.Start(filepath.Join(n.dir, "init.log"), []string{nodePath,
 		"NODE_NAME=" + n.Name, "NODE_IP=" + n.IP, "NODE_NUMBER=" + strconv.Itoa(n.number), "NODE_ROOT=" + n.Path("/"),
-		"LAB_ADDRESS=" + Address, "LAB_CGROUPS=" + strings.Join(folders, " "), "LAB_TOOLS=" + tools, "PAUSE_IMAGE=" + PauseImage,
+		"LAB_ADDRESS=" + Address, "LAB_CGROUPS=" + strings.Join(folders, " "), "LAB_TOOLS=" + tools, "PAUSE_IMAGE=" + pauseImage,
 	}, process.InCheckout("test", "lab", "power-on.sh"))
-	must(t, err)
-	must(t, n.init.Await(t.Context(), func() error {
+	must.Succeed(t, err)
+	must.Succeed(t, n.init.Await(t.Context(), func() error {
 		child, err := os.ReadFile(fmt.Sprintf("/proc/%[1]d/task/%[1]d/children", n.init.PID()))
 		if err != nil {
 			return err
@@ -92,7 +93,7 @@ func (n *Node) Path(onNode string) string { return filepath.Join(n.dir, "root", 
 func (n *Node) WriteFile(t *testing.T, onNode string, content []byte) {
 	t.Helper()
 	staged := filepath.Join(n.dir, "staged")
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(n.Path(onNode)), 0o755), os.WriteFile(staged, content, 0o644), os.Rename(staged, n.Path(onNode))))
+	must.Succeed(t, errors.Join(os.MkdirAll(filepath.Dir(n.Path(onNode)), 0o755), os.WriteFile(staged, content, 0o644), os.Rename(staged, n.Path(onNode))))
 }
 
 // Command prepares a command that runs on the node, with kubeadm, kubectl, etcdctl and ctr on its path.
@@ -116,9 +117,9 @@ func (n *Node) Run(t *testing.T, args ...string) string {
 func (n *Node) Import(t *testing.T, images ...ociimage.Image) {
 	t.Helper()
 	for _, image := range images {
-		must(t, image.Write(n.Path("/var/image.tar")))
+		must.Succeed(t, image.Write(n.Path("/var/image.tar")))
 		n.ImportArchive(t, n.Path("/var/image.tar"))
-		must(t, os.Remove(n.Path("/var/image.tar")))
+		must.Succeed(t, os.Remove(n.Path("/var/image.tar")))
 	}
 }
 
@@ -126,7 +127,7 @@ func (n *Node) Import(t *testing.T, images ...ociimage.Image) {
 func (n *Node) ImportArchive(t *testing.T, archive string) {
 	t.Helper()
 	file, err := os.Open(archive)
-	must(t, err)
+	must.Succeed(t, err)
 	defer file.Close()
 	cmd := n.Command(t.Context(), "ctr", "--namespace=k8s.io", "images", "import", "-")
 	cmd.Stdin = file
@@ -141,11 +142,4 @@ func (n *Node) ImportArchive(t *testing.T, archive string) {
 func (n *Node) StartKubelet(t *testing.T, args ...string) {
 	t.Helper()
 	n.WriteFile(t, "/etc/kubelet.args", []byte(strings.Join(args, "\n")+"\n"))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // BenchmarkQuietPass watches the real binary keep groups of one Node each.
@@ -45,7 +46,7 @@ func BenchmarkQuietPass(b *testing.B) {
 				return float64(len(slices.DeleteFunc(slices.Clone(calls), func(c awssim.Call) bool { return !match(c) })))
 			}
 			passes, changes := count(func(c awssim.Call) bool { return c.Action == "DescribeLaunchTemplates" }), count(awssim.Call.Mutating)
-			peak := must(operator.Memory()).Peak
+			peak := must.Get(operator.Memory()).Peak
 			reads := float64(len(calls)) / passes
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(reads, "reads/pass")

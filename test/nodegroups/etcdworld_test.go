@@ -30,6 +30,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/etcd"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/machines"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -54,12 +55,12 @@ func newEtcdWorld(t testing.TB, members ...string) *etcdWorld {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has all of 127.0.0.0/8 on loopback")
 	}
-	w := &etcdWorld{world: newWorld(t, kubeadm), keys: must(machines.Keys()), prefix: fmt.Sprint("127.", 1+rand.IntN(250))}
-	w.Network = must(sim.CreateNetworkIn(t.Context(), w.ClusterID, w.prefix))
+	w := &etcdWorld{world: newWorld(t, kubeadm), keys: must.Get(machines.Keys()), prefix: fmt.Sprint("127.", 1+rand.IntN(250))}
+	w.Network = must.Get(sim.CreateNetworkIn(t.Context(), w.ClusterID, w.prefix))
 	status := w.infrastructure.Status.PlatformStatus.AWS
 	status.ServiceEndpoints = append(status.ServiceEndpoints, configv1.AWSServiceEndpoint{Name: "elasticloadbalancing", URL: endpoint.URL})
-	w.must(local.SetInfrastructure(t.Context(), w.infrastructure))
-	w.must(sim.PutKeys(t.Context(), w.Network, w.keys))
+	must.Succeed(w, local.SetInfrastructure(t.Context(), w.infrastructure))
+	must.Succeed(w, sim.PutKeys(t.Context(), w.Network, w.keys))
 	w.group = w.StatefulNodeGroup("etcd", v1alpha1.RoleEtcd)
 	for _, name := range members {
 		w.group.Spec.Members = append(w.group.Spec.Members, w.member(name))
@@ -71,14 +72,14 @@ func newEtcdWorld(t testing.TB, members ...string) *etcdWorld {
 	w.put(access)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	w.etcd, w.gateway = must(etcd.NewClient(ca, certificate, key)), &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))}},
+	w.etcd, w.gateway = must.Get(etcd.NewClient(ca, certificate, key)), &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{must.Get(tls.X509KeyPair(certificate, key))}},
 	}}
 
 	dir := t.TempDir()
 	w.machinesLog, w.provisionCA = filepath.Join(dir, "machines.log"), filepath.Join(dir, "ca.crt")
-	w.must(os.WriteFile(w.provisionCA, must(cert.EncodeCertificates(endpoint.Certificate())), 0o600))
-	log := must(os.Create(w.machinesLog))
+	must.Succeed(w, os.WriteFile(w.provisionCA, must.Get(cert.EncodeCertificates(endpoint.Certificate())), 0o600))
+	log := must.Get(os.Create(w.machinesLog))
 	w.machines = &machines.Etcd{Sim: sim, Network: w.Network, Dir: dir, Log: log, Runs: func(name string) bool {
 		_, down := w.stopped.Load(name)
 		return !down
@@ -89,10 +90,10 @@ func newEtcdWorld(t testing.TB, members ...string) *etcdWorld {
 		stop()
 		log.Close()
 		var groups v1alpha1.StatefulNodeGroupList
-		must(0, local.Client.List(context.Background(), &groups))
+		must.Do(local.Client.List(context.Background(), &groups))
 		for _, group := range groups.Items {
 			group.Finalizers = nil
-			must(0, client.IgnoreNotFound(errors.Join(local.Client.Update(context.Background(), &group), local.Client.Delete(context.Background(), &group))))
+			must.Do(client.IgnoreNotFound(errors.Join(local.Client.Update(context.Background(), &group), local.Client.Delete(context.Background(), &group))))
 		}
 		if t.Failed() {
 			t.Log("the machines' log:\n" + w.machinesSaid())
@@ -101,7 +102,7 @@ func newEtcdWorld(t testing.TB, members ...string) *etcdWorld {
 	return w
 }
 
-func (w *etcdWorld) machinesSaid() string { return string(must(os.ReadFile(w.machinesLog))) }
+func (w *etcdWorld) machinesSaid() string { return string(must.Get(os.ReadFile(w.machinesLog))) }
 
 func (w *etcdWorld) member(name string) v1alpha1.Member {
 	letter := int(name[0] - 'a')
@@ -118,7 +119,7 @@ func (w *etcdWorld) endpoints(names string) (urls []string) {
 // await waits for as long as machines may need on a loaded host.
 func (w *etcdWorld) await(check func() error) {
 	w.Helper()
-	w.must(process.Await(w.Context(), check))
+	must.Succeed(w, process.Await(w.Context(), check))
 }
 
 // voters waits until etcd has exactly these members, all healthy, and returns their IDs.
@@ -164,7 +165,7 @@ func (w *etcdWorld) change(change func(*v1alpha1.StatefulNodeGroupSpec)) {
 }
 
 func (w *etcdWorld) machineOf(name string) string {
-	return must(sim.Instances(w.Context(), "aws:autoscaling:groupName", w.ClusterID+"-"+w.group.Name+"-"+name))[0].ID
+	return must.Get(sim.Instances(w.Context(), "aws:autoscaling:groupName", w.ClusterID+"-"+w.group.Name+"-"+name))[0].ID
 }
 
 // guardQuorum fails the test if the operator ends the machine of an etcd member while another is not healthy,
@@ -191,7 +192,7 @@ func (w *etcdWorld) guardQuorum() (remove func()) {
 }
 
 func (w *etcdWorld) post(endpoint, path string, request, reply any) error {
-	response, err := w.gateway.Post(endpoint+path, "application/json", bytes.NewReader(must(json.Marshal(request))))
+	response, err := w.gateway.Post(endpoint+path, "application/json", bytes.NewReader(must.Get(json.Marshal(request))))
 	if err != nil {
 		return err
 	}

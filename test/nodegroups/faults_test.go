@@ -24,6 +24,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // byHand marks what a fault wrote into an operand.
@@ -93,17 +94,17 @@ func (s *storm) choose() (names []string) {
 func pick[T any](s *storm, from []T) T { return from[s.random.IntN(len(from))] }
 
 func (s *storm) remove(object client.Object) {
-	s.must(client.IgnoreNotFound(local.Client.Delete(s.Context(), object)))
+	must.Succeed(s, client.IgnoreNotFound(local.Client.Delete(s.Context(), object)))
 }
 
 func (s *storm) patch(object client.Object, format string, args ...any) {
-	s.must(client.IgnoreNotFound(local.Client.Patch(s.Context(), object, client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, format, args...)))))
+	must.Succeed(s, client.IgnoreNotFound(local.Client.Patch(s.Context(), object, client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, format, args...)))))
 }
 
 func (s *storm) restartAPIServer() {
 	s.apiUp.Lock()
 	defer s.apiUp.Unlock()
-	s.must(local.RestartAPIServer(s.Context()))
+	must.Succeed(s, local.RestartAPIServer(s.Context()))
 	s.await(func() error {
 		return errors.Join(local.Client.List(s.Context(), &v1alpha1.NodeGroupList{}), local.Client.List(s.Context(), &v1alpha1.StatefulNodeGroupList{}),
 			local.Client.List(s.Context(), &configv1.ClusterOperatorList{}))
@@ -143,7 +144,7 @@ var configNumber = regexp.MustCompile(`number *= *(\d+)`)
 // numberOf is 0 for a config that the test did not write.
 func numberOf(config *corev1.ConfigMap) int {
 	if match := configNumber.FindStringSubmatch(config.Data[cluster.CloudConfKey]); match != nil {
-		return must(strconv.Atoi(match[1]))
+		return must.Get(strconv.Atoi(match[1]))
 	}
 	return 0
 }
@@ -210,7 +211,7 @@ func (s *storm) toggleClash() {
 
 func (s *storm) crashMember() {
 	if member := pick(s, s.group.Spec.Members); s.hasMembers {
-		s.must(sim.Crash(s.Context(), s.machineOf(member.Name)))
+		must.Succeed(s, sim.Crash(s.Context(), s.machineOf(member.Name)))
 	}
 }
 

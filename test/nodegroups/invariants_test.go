@@ -22,6 +22,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 const (
@@ -60,14 +61,14 @@ type foreign struct {
 func (s *storm) createForeign() foreign {
 	ctx, name := s.Context(), s.ClusterID+"-"+foreignName
 	clusterTag := ec2types.Tag{Key: new("kubernetes.io/cluster/" + s.ClusterID), Value: new("shared")}
-	template := must(sim.EC2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{LaunchTemplateName: &name,
+	template := must.Get(sim.EC2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{LaunchTemplateName: &name,
 		LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: &s.ImageID, InstanceType: ec2types.InstanceTypeM5Large}})).LaunchTemplate
-	must(sim.AutoScaling.CreateAutoScalingGroup(ctx, &autoscaling.CreateAutoScalingGroupInput{
+	must.Get(sim.AutoScaling.CreateAutoScalingGroup(ctx, &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, MinSize: new(int32(1)), MaxSize: new(int32(1)), VPCZoneIdentifier: &s.SubnetIDs[0],
 		LaunchTemplate: &scaling.LaunchTemplateSpecification{LaunchTemplateId: template.LaunchTemplateId, Version: new("1")},
 		Tags:           []scaling.Tag{{Key: clusterTag.Key, Value: clusterTag.Value, PropagateAtLaunch: new(true)}},
 	}))
-	volume := must(sim.EC2.CreateVolume(ctx, &ec2.CreateVolumeInput{AvailabilityZone: new(awssim.Region + "a"), Size: new(int32(20)),
+	volume := must.Get(sim.EC2.CreateVolume(ctx, &ec2.CreateVolumeInput{AvailabilityZone: new(awssim.Region + "a"), Size: new(int32(20)),
 		TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeVolume, Tags: []ec2types.Tag{clusterTag}}}}))
 	objects := []client.Object{&corev1.ConfigMap{ObjectMeta: operand(foreignName)}, &corev1.ServiceAccount{ObjectMeta: operand(foreignName)}}
 	s.put(objects...)
@@ -124,7 +125,7 @@ func (s *storm) watchInvariants() (stop func()) {
 			var groups v1alpha1.NodeGroupList
 			var members v1alpha1.StatefulNodeGroupList
 			_, _ = local.Client.List(ctx, &groups), local.Client.List(ctx, &members)
-			s.checkNoSecret("a status", string(must(json.Marshal([]any{operator, groups, members}))))
+			s.checkNoSecret("a status", string(must.Get(json.Marshal([]any{operator, groups, members}))))
 		}
 	})
 	return func() {
@@ -150,8 +151,8 @@ func (s *storm) checkAtRest() {
 		}
 	}
 	var events corev1.EventList
-	s.must(local.Client.List(s.Context(), &events))
-	s.checkNoSecret("an Event", string(must(json.Marshal(events))))
+	must.Succeed(s, local.Client.List(s.Context(), &events))
+	s.checkNoSecret("an Event", string(must.Get(json.Marshal(events))))
 	for _, log := range s.replicas.newLogs() {
 		s.checkNoSecret("the log", log)
 		for _, crash := range []string{"DATA RACE", "panic"} {
@@ -176,10 +177,10 @@ func (s *storm) checkInventory() {
 		}
 	}
 	found := map[string][]string{}
-	for _, template := range must(sim.EC2.DescribeLaunchTemplates(s.Context(), nil)).LaunchTemplates {
+	for _, template := range must.Get(sim.EC2.DescribeLaunchTemplates(s.Context(), nil)).LaunchTemplates {
 		found["launch templates"] = append(found["launch templates"], *template.LaunchTemplateName)
 	}
-	for _, group := range must(sim.AutoScaling.DescribeAutoScalingGroups(s.Context(), nil)).AutoScalingGroups {
+	for _, group := range must.Get(sim.AutoScaling.DescribeAutoScalingGroups(s.Context(), nil)).AutoScalingGroups {
 		found["Auto Scaling groups"] = append(found["Auto Scaling groups"], *group.AutoScalingGroupName)
 	}
 	slices.Sort(want)
@@ -189,7 +190,7 @@ func (s *storm) checkInventory() {
 			s.Errorf("a cloud object was leaked: the %s are %v, want %v", kind, names, want)
 		}
 	}
-	if running := must(sim.Instances(s.Context(), "kubernetes.io/cluster/"+s.ClusterID, "owned")); len(running) != instances {
+	if running := must.Get(sim.Instances(s.Context(), "kubernetes.io/cluster/"+s.ClusterID, "owned")); len(running) != instances {
 		s.Errorf("a cloud object was leaked: %d instances run, want %d", len(running), instances)
 	}
 	if err := s.disksLeft(3, interfaces); err != nil {

@@ -23,6 +23,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/machines"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 type request = certificatesv1.CertificateSigningRequest
@@ -38,13 +39,13 @@ func (w *world) token(group *v1alpha1.NodeGroup) string {
 func withToken(token string) client.Client {
 	config := rest.CopyConfig(local.Config)
 	config.BearerToken = token
-	return must(client.New(config, client.Options{Scheme: cluster.Scheme, Mapper: local.Client.RESTMapper()}))
+	return must.Get(client.New(config, client.Options{Scheme: cluster.Scheme, Mapper: local.Client.RESTMapper()}))
 }
 
 func as(user string, groups ...string) client.Client {
 	config := rest.CopyConfig(local.Config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: groups}
-	return must(client.New(config, client.Options{Scheme: cluster.Scheme, Mapper: local.Client.RESTMapper()}))
+	return must.Get(client.New(config, client.Options{Scheme: cluster.Scheme, Mapper: local.Client.RESTMapper()}))
 }
 
 // certificateRequest is a kubelet's: for serving if there are names, else for a client certificate.
@@ -60,7 +61,7 @@ func certificateRequest(node string, names ...string) *request {
 	}
 	subject := &pkix.Name{CommonName: "system:node:" + node, Organization: []string{"system:nodes"}}
 	r := &request{ObjectMeta: metav1.ObjectMeta{GenerateName: "csr-"}, Spec: certificatesv1.CertificateSigningRequestSpec{
-		Request:    must(cert.MakeCSR(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), subject, dnsNames, addresses)),
+		Request:    must.Get(cert.MakeCSR(must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), subject, dnsNames, addresses)),
 		SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName, Usages: []certificatesv1.KeyUsage{"digital signature", "client auth"},
 	}}
 	if len(names) > 0 {
@@ -91,7 +92,7 @@ func (w *world) leftPending(r *request, reason string) {
 		err := local.Client.List(w.Context(), &events, client.MatchingFields{"involvedObject.name": r.Name, "reason": reason})
 		return expect(len(events.Items) > 0, "%s has no Event %s (%v)", r.Name, reason, err)
 	})
-	if w.must(local.Client.Get(w.Context(), client.ObjectKeyFromObject(r), r)); len(r.Status.Conditions) > 0 {
+	if must.Succeed(w, local.Client.Get(w.Context(), client.ObjectKeyFromObject(r), r)); len(r.Status.Conditions) > 0 {
 		w.Errorf("a request with %s was decided: %v", reason, r.Status.Conditions)
 	}
 }
@@ -118,7 +119,7 @@ func TestOnlyVerifiedKubeletsGetCertificatesBesideKubeadmsBindings(t *testing.T)
 	w.settles(other, 0)
 	fresh, joined := w.instances(group)[0], w.instances(group)[1]
 	w.put(machines.Node(joined))
-	stranger := must(sim.Launch(t.Context(), w.Network, 0))
+	stranger := must.Get(sim.Launch(t.Context(), w.Network, 0))
 	token, node := withToken(w.token(group)), as("system:node:"+joined.PrivateDNSName, "system:nodes")
 
 	wrongUsages := certificateRequest(fresh.PrivateDNSName)
@@ -170,8 +171,8 @@ func TestTokensAreRenewedWithoutARolloutAndGoWithTheGroup(t *testing.T) {
 	w.passes(2)
 	for _, token := range []string{first, w.token(group)} {
 		var stored corev1.Secret
-		w.must(local.Client.Get(t.Context(), client.ObjectKey{Namespace: "kube-system", Name: "bootstrap-token-" + token[:6]}, &stored))
-		if expires := must(time.Parse(time.RFC3339, string(stored.Data["expiration"]))); !expires.After(w.clock.Now()) || expires.Sub(w.clock.Now()) > 24*time.Hour {
+		must.Succeed(w, local.Client.Get(t.Context(), client.ObjectKey{Namespace: "kube-system", Name: "bootstrap-token-" + token[:6]}, &stored))
+		if expires := must.Get(time.Parse(time.RFC3339, string(stored.Data["expiration"]))); !expires.After(w.clock.Now()) || expires.Sub(w.clock.Now()) > 24*time.Hour {
 			t.Errorf("a token expires at %v", expires)
 		}
 		w.eventually(func() error {

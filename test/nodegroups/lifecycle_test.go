@@ -18,6 +18,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // lifecycle creates, rolls, shrinks and deletes a group that runs a workload, and counts what that took.
@@ -57,7 +58,7 @@ func (w *world) lifecycle() {
 		w.Errorf("after shrinking: %+v", cloud)
 	}
 
-	w.must(local.Client.DeleteAllOf(w.Context(), &policyv1.PodDisruptionBudget{}, client.InNamespace("default")))
+	must.Succeed(w, local.Client.DeleteAllOf(w.Context(), &policyv1.PodDisruptionBudget{}, client.InNamespace("default")))
 	w.delete(group)
 	if launched := w.everLaunched(group); launched != 4 {
 		w.Errorf("%d instances were launched, want 4", launched)
@@ -260,7 +261,7 @@ func TestLabelsAndTaintsChangeInPlaceAndSpareOthers(t *testing.T) {
 	if w.everLaunched(group) != 1 {
 		t.Error("the machine was replaced")
 	}
-	table := strings.Fields(must(local.OC(t.Context(), "get", "nodegroups")))
+	table := strings.Fields(must.Get(local.OC(t.Context(), "get", "nodegroups")))
 	if got := strings.Join(table[:15], " "); got != "NAME MIN MAX DESIRED READY UP-TO-DATE STATUS AGE batch 1 1 1 1 1 AsExpected" {
 		t.Errorf("oc get nodegroups: %s", got)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -39,7 +40,7 @@ func (w *etcdWorld) disksLeft(volumes, interfaces int) error {
 func (w *etcdWorld) crash(name string) {
 	w.Helper()
 	said := strings.Count(w.machinesSaid(), "etcd-"+name+" is healthy")
-	w.must(sim.Crash(w.Context(), w.machineOf(name)))
+	must.Succeed(w, sim.Crash(w.Context(), w.machineOf(name)))
 	w.await(func() error {
 		return expect(strings.Count(w.machinesSaid(), "etcd-"+name+" is healthy") > said, "member %s has not come back", name)
 	})
@@ -49,14 +50,14 @@ func (w *etcdWorld) crash(name string) {
 func (w *etcdWorld) restoreFromSnapshot(members []v1alpha1.MemberStatus) {
 	dir := w.TempDir()
 	etcdctl := func(args ...string) {
-		command := exec.Command(must(process.Tool("etcdctl")), args...)
+		command := exec.Command(must.Get(process.Tool("etcdctl")), args...)
 		command.Dir, command.Env = dir, []string{"ETCDCTL_ENDPOINTS=" + w.endpoints("a")[0]}
 		if output, err := command.CombinedOutput(); err != nil {
 			w.Fatalf("etcdctl %v: %v\n%s", args, err, output)
 		}
 	}
 	for _, name := range []string{"etcd/ca.crt", "apiserver-etcd-client.crt", "apiserver-etcd-client.key"} {
-		w.must(os.WriteFile(filepath.Join(dir, filepath.Base(name)), w.keys[name], 0o600))
+		must.Succeed(w, os.WriteFile(filepath.Join(dir, filepath.Base(name)), w.keys[name], 0o600))
 	}
 	etcdctl("snapshot", "save", "snapshot.db", "--cacert=ca.crt", "--cert=apiserver-etcd-client.crt", "--key=apiserver-etcd-client.key")
 	before := w.voters("abc")
@@ -69,7 +70,7 @@ func (w *etcdWorld) restoreFromSnapshot(members []v1alpha1.MemberStatus) {
 		data := w.machines.Volume(m.VolumeID)
 		etcdctl("snapshot", "restore", "snapshot.db", "--data-dir="+data+"/restored", "--name=etcd-"+m.Name, "--initial-cluster-token=restored",
 			"--initial-advertise-peer-urls=https://"+m.Address+":2380", "--initial-cluster="+strings.Join(peers, ","))
-		w.must(errors.Join(os.Rename(data+"/member", data+"/member.old"), os.Rename(data+"/restored/member", data+"/member")))
+		must.Succeed(w, errors.Join(os.Rename(data+"/member", data+"/member.old"), os.Rename(data+"/restored/member", data+"/member")))
 	}
 	if w.stopped.Clear(); slices.Equal(w.voters("abc"), before) {
 		w.Error("the members did not start from the snapshot")
@@ -85,10 +86,13 @@ func (w *etcdWorld) stopEtcd(name string) {
 
 // doctorFindsTheQuorumAtRisk has no lease to go by, so it asks etcd itself.
 func (w *etcdWorld) doctorFindsTheQuorumAtRisk() {
-	command := exec.Command(must(process.Operator()), "doctor", "--output=json", "--kubeconfig="+local.Kubeconfig)
+	command := exec.Command(must.Get(process.Operator()), "doctor", "--output=json", "--kubeconfig="+local.Kubeconfig)
 	command.Env = guardsEnv
 	w.stop()
-	edit(w.world, w.group, func(g *statefulGroup) { g.Status.Findings = nil; w.must(local.Client.Status().Update(w.Context(), g)) })
+	edit(w.world, w.group, func(g *statefulGroup) {
+		g.Status.Findings = nil
+		must.Succeed(w, local.Client.Status().Update(w.Context(), g))
+	})
 	output, _ := command.Output() // It finds more, as no CCM runs here.
 	if !strings.Contains(string(output), `"id": "QuorumAtRisk"`) || !strings.Contains(string(output), "StatefulNodeGroup etcd: 2 of 3 etcd voters are healthy") {
 		w.Errorf("doctor says:\n%s", output)
@@ -115,7 +119,7 @@ func (w *etcdWorld) metricsShowTwoOfThreeMembers() {
 func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	w := newEtcdWorld(t, "a", "b", "c")
 	w.provision("--dry-run", true, "would create Auto Scaling group "+w.ClusterID+"-etcd-c of 1 to 1", w.group)
-	w.must(w.disksLeft(0, 0))
+	must.Succeed(w, w.disksLeft(0, 0))
 
 	// The first machine dies after etcd has taken writes, before anyone has joined or it has given up its right.
 	held := sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
@@ -149,11 +153,11 @@ func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	// A voter that comes back without its data stays out.
 	data := filepath.Join(w.machines.Volume(w.group.Status.Members[2].VolumeID), "member")
 	w.stopEtcd("c")
-	w.must(errors.Join(os.Rename(data, data+".aside"), sim.Crash(t.Context(), w.machineOf("c"))))
+	must.Succeed(w, errors.Join(os.Rename(data, data+".aside"), sim.Crash(t.Context(), w.machineOf("c"))))
 	w.await(func() error {
 		return expect(strings.Contains(w.machinesSaid(), "does not have its data"), "member c has not refused")
 	})
-	w.must(os.Rename(data+".aside", data))
+	must.Succeed(w, os.Rename(data+".aside", data))
 
 	removeGuard := w.guardQuorum()
 	w.says(v1alpha1.ConditionReady, "WaitingForMembers", "member c")
@@ -174,7 +178,7 @@ func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	if w.passes(3); len(w.calls(terminations)) > 0 {
 		t.Fatal("a machine was terminated while Unmanaged")
 	}
-	w.must(local.Client.Delete(t.Context(), settings))
+	must.Succeed(w, local.Client.Delete(t.Context(), settings))
 	if w.ready(); len(w.calls(terminations)) != 3 || w.group.Status.UpToDateMembers != 3 || !slices.Equal(w.voters("abc"), ids) {
 		t.Errorf("the rollout took %d terminations and ended with %+v", len(w.calls(terminations)), w.group.Status)
 	}
@@ -182,9 +186,9 @@ func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 
 	// Deleted and provisioned again, it is the same cluster.
 	members := w.group.Status.Members
-	w.must(local.Client.Delete(t.Context(), w.group))
+	must.Succeed(w, local.Client.Delete(t.Context(), w.group))
 	w.await(func() error { return w.absent(w.group.DeepCopy()) })
-	w.must(w.disksLeft(3, 0))
+	must.Succeed(w, w.disksLeft(3, 0))
 	again := w.StatefulNodeGroup("etcd", v1alpha1.RoleEtcd, "a", "b", "c")
 	w.provision("", true, "create network interface", again)
 	if !slices.Equal(w.voters("abc"), ids) {
@@ -194,10 +198,10 @@ func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	w.restoreFromSnapshot(members)
 	stream.foundOn("abc")
 	w.provision("--delete", true, "is kept", again)
-	w.must(w.disksLeft(3, 0))
+	must.Succeed(w, w.disksLeft(3, 0))
 	again.Spec.Volume.DeletionPolicy = v1alpha1.DeleteVolumes
 	w.provision("--delete", true, "and its data", again)
-	w.must(w.disksLeft(0, 0))
+	must.Succeed(w, w.disksLeft(0, 0))
 }
 
 func TestKillingTheOperatorAfterEachCallLosesAndDuplicatesNoMember(t *testing.T) {
@@ -207,7 +211,7 @@ func TestKillingTheOperatorAfterEachCallLosesAndDuplicatesNoMember(t *testing.T)
 	defer w.killAfterEachCall()()
 	w.put(w.group)
 	w.ready()
-	w.must(w.disksLeft(3, 3))
+	must.Succeed(w, w.disksLeft(3, 3))
 	stream := w.write()
 
 	// One zone is left, and the machines change, in one edit.
@@ -215,15 +219,15 @@ func TestKillingTheOperatorAfterEachCallLosesAndDuplicatesNoMember(t *testing.T)
 	w.change(func(s *statefulSpec) { s.AWS.ImageID, s.Members[0] = image, w.member("d") })
 	w.ready()
 	w.voters("bcd")
-	w.must(w.disksLeft(4, 3))
+	must.Succeed(w, w.disksLeft(4, 3))
 
 	lost := w.group.Status.Members[0]
 	w.stopEtcd("b")
-	must(sim.EC2.DetachVolume(t.Context(), &ec2.DetachVolumeInput{VolumeId: &lost.VolumeID, InstanceId: &lost.InstanceID, Device: new("/dev/sdp")}))
-	must(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: &lost.VolumeID}))
+	must.Get(sim.EC2.DetachVolume(t.Context(), &ec2.DetachVolumeInput{VolumeId: &lost.VolumeID, InstanceId: &lost.InstanceID, Device: new("/dev/sdp")}))
+	must.Get(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: &lost.VolumeID}))
 	w.says(v1alpha1.ConditionDegraded, "VolumeLost", "set discardVolumeID: "+lost.VolumeID)
 	w.passes(3)
-	w.must(w.disksLeft(3, 3))
+	must.Succeed(w, w.disksLeft(3, 3))
 	w.change(func(s *statefulSpec) { s.Members[1].DiscardVolumeID = lost.VolumeID })
 	w.await(func() error { return expect(w.machineOf("b") != lost.InstanceID, "member b has its old machine") })
 	w.stopped.Delete("etcd-b")
@@ -232,9 +236,9 @@ func TestKillingTheOperatorAfterEachCallLosesAndDuplicatesNoMember(t *testing.T)
 
 	removeGuard()
 	w.change(func(s *statefulSpec) { s.Volume.DeletionPolicy = v1alpha1.DeleteVolumes })
-	w.must(local.Client.Delete(t.Context(), w.group))
+	must.Succeed(w, local.Client.Delete(t.Context(), w.group))
 	w.await(func() error { return w.absent(w.group.DeepCopy()) })
-	w.must(w.disksLeft(1, 0)) // That of member a, which left while the policy was Retain.
+	must.Succeed(w, w.disksLeft(1, 0)) // That of member a, which left while the policy was Retain.
 
 	counts := map[string]int{}
 	for _, call := range w.calls("") {
@@ -269,7 +273,7 @@ func TestMembersJoinAnExistingEtcdAndLeaveItWhenTheirGroupIsDeleted(t *testing.T
 	w.provision("--delete", false, "would lose their quorum", &statefulGroup{TypeMeta: original.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: "etcd"}, Spec: w.group.Spec})
 
 	defer w.guardQuorum()()
-	w.must(local.Client.Delete(t.Context(), w.group))
+	must.Succeed(w, local.Client.Delete(t.Context(), w.group))
 	w.await(func() error { return w.absent(w.group.DeepCopy()) })
 	w.voters("a")
 	stream.allKeptBy("a")
@@ -299,7 +303,7 @@ func TestWhatAVolumeCannotFollowIsRefusedByTheAPIServer(t *testing.T) {
 	}
 
 	w.infrastructure.Annotations[cluster.StandaloneAnnotation] = "false"
-	w.must(local.SetInfrastructure(t.Context(), w.infrastructure))
+	must.Succeed(w, local.SetInfrastructure(t.Context(), w.infrastructure))
 	w.start()
 	w.says(v1alpha1.ConditionDegraded, "OpenShiftControlPlane", "etcd operator")
 	w.provision("", false, "etcd operator", w.StatefulNodeGroup("masters", v1alpha1.RoleControlPlane, "a"))
@@ -319,16 +323,16 @@ func TestTheOperatorKeepsTheControlPlaneThatItRunsOn(t *testing.T) {
 	if e.says(v1alpha1.ConditionDegraded, "ClusterExists", "existingCluster"); len(w.calls("")) > 0 {
 		t.Fatalf("masters for a second cluster led to %v", w.calls(""))
 	}
-	w.must(local.Client.Delete(t.Context(), e.group))
+	must.Succeed(w, local.Client.Delete(t.Context(), e.group))
 
 	e.group = external
 	w.put(e.group)
 	w.eventually(func() error { return expect(len(w.nodes("")) == 1, "the member is no Node yet") })
-	w.must(local.Client.Delete(t.Context(), e.group))
+	must.Succeed(w, local.Client.Delete(t.Context(), e.group))
 	e.says(v1alpha1.ConditionDegraded, "LastControlPlane", "provision --delete")
 
 	w.put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "other", Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}},
 		Status: w.nodes("")[0].Status})
 	e.await(func() error { return w.absent(e.group.DeepCopy()) })
-	w.must(e.disksLeft(1, 0))
+	must.Succeed(w, e.disksLeft(1, 0))
 }

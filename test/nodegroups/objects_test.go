@@ -22,13 +22,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 func secret(namespace, name, key, value string) *corev1.Secret {
@@ -44,23 +44,17 @@ func (w *world) put(objects ...client.Object) {
 	for _, object := range objects {
 		current := object.DeepCopyObject().(client.Object)
 		if local.Client.Get(w.Context(), client.ObjectKeyFromObject(object), current) != nil {
-			w.must(local.Client.Create(w.Context(), object))
+			must.Succeed(w, local.Client.Create(w.Context(), object))
 			continue
 		}
 		object.SetResourceVersion(current.GetResourceVersion())
-		w.must(local.Client.Update(w.Context(), object))
+		must.Succeed(w, local.Client.Update(w.Context(), object))
 	}
 }
 
 func edit[Object client.Object](w *world, object Object, change func(Object)) {
 	w.Helper()
-	w.must(retry.RetryOnConflict(wait.Backoff{Steps: 100, Duration: 10 * time.Millisecond}, func() error {
-		if err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(object), object); err != nil {
-			return err
-		}
-		change(object)
-		return local.Client.Update(w.Context(), object)
-	}))
+	must.Succeed(w, localcluster.Edit(w.Context(), local, object, change))
 }
 
 func (w *world) absent(object client.Object) error {
@@ -93,7 +87,7 @@ func (w *world) settles(group *v1alpha1.NodeGroup, nodes int) {
 // nodes returns the Nodes of a group, or all for "".
 func (w *world) nodes(group string) []corev1.Node {
 	var nodes corev1.NodeList
-	must(0, local.Client.List(context.Background(), &nodes))
+	must.Do(local.Client.List(context.Background(), &nodes))
 	return slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return group != "" && node.Labels[v1alpha1.NodeGroupLabel] != group })
 }
 
@@ -102,12 +96,12 @@ func (w *world) cloudName(group *v1alpha1.NodeGroup) *string {
 }
 
 func (w *world) instances(group *v1alpha1.NodeGroup) []awssim.Instance {
-	return must(sim.Instances(context.Background(), "aws:autoscaling:groupName", *w.cloudName(group)))
+	return must.Get(sim.Instances(context.Background(), "aws:autoscaling:groupName", *w.cloudName(group)))
 }
 
 func (w *world) scalingGroups(group *v1alpha1.NodeGroup) []scaling.AutoScalingGroup {
 	input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{*w.cloudName(group)}}
-	return must(sim.AutoScaling.DescribeAutoScalingGroups(context.Background(), input)).AutoScalingGroups
+	return must.Get(sim.AutoScaling.DescribeAutoScalingGroups(context.Background(), input)).AutoScalingGroups
 }
 
 func (w *world) autoscaled(group *v1alpha1.NodeGroup) bool {
@@ -116,20 +110,20 @@ func (w *world) autoscaled(group *v1alpha1.NodeGroup) bool {
 
 // scale does what the autoscaler does.
 func (w *world) scale(group *v1alpha1.NodeGroup, capacity int32) {
-	must(sim.AutoScaling.SetDesiredCapacity(w.Context(), &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: w.cloudName(group), DesiredCapacity: &capacity}))
+	must.Get(sim.AutoScaling.SetDesiredCapacity(w.Context(), &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: w.cloudName(group), DesiredCapacity: &capacity}))
 }
 
 func (w *world) latestVersion(group *v1alpha1.NodeGroup) (number int64, userData string) {
 	input := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: w.cloudName(group), Versions: []string{"$Latest"}}
-	version := must(sim.EC2.DescribeLaunchTemplateVersions(w.Context(), input)).LaunchTemplateVersions[0]
-	return *version.VersionNumber, string(must(base64.StdEncoding.DecodeString(*version.LaunchTemplateData.UserData)))
+	version := must.Get(sim.EC2.DescribeLaunchTemplateVersions(w.Context(), input)).LaunchTemplateVersions[0]
+	return *version.VersionNumber, string(must.Get(base64.StdEncoding.DecodeString(*version.LaunchTemplateData.UserData)))
 }
 
 // everLaunched counts the group's instances, terminated ones too.
 func (w *world) everLaunched(group *v1alpha1.NodeGroup) (n int) {
 	input := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{{Name: new("tag:Name"), Values: []string{*w.cloudName(group)}}}}
 	for pages := ec2.NewDescribeInstancesPaginator(sim.EC2, input); pages.HasMorePages(); {
-		for _, reservation := range must(pages.NextPage(w.Context())).Reservations {
+		for _, reservation := range must.Get(pages.NextPage(w.Context())).Reservations {
 			n += len(reservation.Instances)
 		}
 	}
@@ -140,20 +134,22 @@ func (w *world) everLaunched(group *v1alpha1.NodeGroup) (n int) {
 func (w *world) nothingLeft(group *v1alpha1.NodeGroup) error {
 	input := &ec2.DescribeLaunchTemplatesInput{Filters: []ec2types.Filter{{Name: new("launch-template-name"), Values: []string{*w.cloudName(group)}}}}
 	return errors.Join(
-		expect(len(must(sim.EC2.DescribeLaunchTemplates(w.Context(), input)).LaunchTemplates) == 0, "the launch template is left"),
+		expect(len(must.Get(sim.EC2.DescribeLaunchTemplates(w.Context(), input)).LaunchTemplates) == 0, "the launch template is left"),
 		expect(len(w.scalingGroups(group)) == 0, "the Auto Scaling group is left"),
-		expect(len(must(sim.Instances(w.Context(), "Name", *w.cloudName(group)))) == 0, "instances are left"),
+		expect(len(must.Get(sim.Instances(w.Context(), "Name", *w.cloudName(group)))) == 0, "instances are left"),
 	)
 }
 
 func (w *world) delete(group *v1alpha1.NodeGroup) {
 	w.Helper()
-	w.must(local.Client.Delete(w.Context(), group))
+	must.Succeed(w, local.Client.Delete(w.Context(), group))
 	w.eventually(func() error { return w.absent(group) })
-	w.must(w.nothingLeft(group))
+	must.Succeed(w, w.nothingLeft(group))
 }
 
-func (w *world) newImage() string { return must(sim.RegisterImage(w.Context(), time.Now().String())) }
+func (w *world) newImage() string {
+	return must.Get(sim.RegisterImage(w.Context(), time.Now().String()))
+}
 
 // workload runs pods that tolerate everything, with a budget that allows that many to be down.
 func (w *world) workload(replicas, mayBeDown int32, change func(*corev1.PodSpec)) (*appsv1.Deployment, *policyv1.PodDisruptionBudget) {
@@ -195,5 +191,5 @@ func (w *world) disown(group *v1alpha1.NodeGroup) {
 	for _, tag := range w.scalingGroups(group)[0].Tags {
 		input.Tags = append(input.Tags, scaling.Tag{Key: tag.Key, ResourceId: tag.ResourceId, ResourceType: tag.ResourceType})
 	}
-	must(sim.AutoScaling.DeleteTags(w.Context(), input))
+	must.Get(sim.AutoScaling.DeleteTags(w.Context(), input))
 }

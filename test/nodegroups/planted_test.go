@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -50,13 +51,13 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 
 // build leaves the checkout as it is.
 func (p plant) build(t *testing.T) (binary string) {
-	dir, source := t.TempDir(), string(must(os.ReadFile(process.InCheckout(p.file))))
+	dir, source := t.TempDir(), string(must.Get(os.ReadFile(process.InCheckout(p.file))))
 	if strings.Count(source, p.right) != 1 {
 		t.Fatalf("%s no longer has %q once", p.file, p.right)
 	}
 	planted, overlay, binary := filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "operator")
-	must(0, os.WriteFile(planted, []byte(strings.Replace(source, p.right, p.wrong, 1)), 0o600))
-	must(0, os.WriteFile(overlay, must(json.Marshal(struct{ Replace map[string]string }{map[string]string{process.InCheckout(p.file): planted}})), 0o600))
+	must.Do(os.WriteFile(planted, []byte(strings.Replace(source, p.right, p.wrong, 1)), 0o600))
+	must.Do(os.WriteFile(overlay, must.Get(json.Marshal(struct{ Replace map[string]string }{map[string]string{process.InCheckout(p.file): planted}})), 0o600))
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-overlay="+overlay, "-o", binary, process.InCheckout("cmd", "cluster-cloud-operator"))
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -26,12 +27,12 @@ func (w *world) provision(flags string, succeeds bool, text string, objects ...c
 	}
 	var file []byte
 	for _, object := range objects {
-		file = slices.Concat(file, []byte("---\n"), must(yaml.Marshal(object)))
+		file = slices.Concat(file, []byte("---\n"), must.Get(yaml.Marshal(object)))
 	}
-	command := exec.Command(must(process.Operator()), strings.Fields("provision -f groups.yaml --cluster-infrastructure-file infrastructure.yaml "+flags)...)
+	command := exec.Command(must.Get(process.Operator()), strings.Fields("provision -f groups.yaml --cluster-infrastructure-file infrastructure.yaml "+flags)...)
 	command.Dir, command.Env = w.TempDir(), append(sim.Env(), "SSL_CERT_FILE="+w.provisionCA)
-	w.must(os.WriteFile(filepath.Join(command.Dir, "groups.yaml"), file, 0o600))
-	w.must(os.WriteFile(filepath.Join(command.Dir, "infrastructure.yaml"), must(yaml.Marshal(infrastructure)), 0o600))
+	must.Succeed(w, os.WriteFile(filepath.Join(command.Dir, "groups.yaml"), file, 0o600))
+	must.Succeed(w, os.WriteFile(filepath.Join(command.Dir, "infrastructure.yaml"), must.Get(yaml.Marshal(infrastructure)), 0o600))
 	if output, err := command.CombinedOutput(); (err == nil) != succeeds || !strings.Contains(string(output), text) {
 		w.Fatalf("provision %s: want %q, got %v:\n%s", flags, text, err, output)
 	}
@@ -75,7 +76,7 @@ func TestTheOperatorAdoptsWhatProvisionMade(t *testing.T) {
 		t.Fatalf("%d instances are left", n)
 	}
 	w.provision("--delete", true, "with 2 instances", group)
-	w.must(w.nothingLeft(group))
+	must.Succeed(w, w.nothingLeft(group))
 	w.provision("--delete", true, "nothing to change", group)
 }
 
@@ -91,7 +92,7 @@ func TestAnExistingGroupOutlivesItsNodeGroup(t *testing.T) {
 	w.start()
 	w.settles(group, 1)
 
-	w.must(local.Client.Delete(t.Context(), group))
+	must.Succeed(w, local.Client.Delete(t.Context(), group))
 	w.eventually(func() error { return w.absent(group) })
 	if len(w.instances(theirs)) != 1 || w.autoscaled(theirs) || w.nodes("")[0].Spec.Unschedulable {
 		t.Errorf("left as %+v", w.scalingGroups(theirs))

@@ -22,6 +22,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -51,10 +52,10 @@ type replicas struct {
 }
 
 func startReplicas(w *world, binary string) *replicas {
-	r := &replicas{world: w, binary: must(filepath.Abs(binary)), dir: w.TempDir()}
-	config := must(local.OperatorConfig(w.Context()))
+	r := &replicas{world: w, binary: must.Get(filepath.Abs(binary)), dir: w.TempDir()}
+	config := must.Get(local.OperatorConfig(w.Context()))
 	config.Host = "https://" + r.relay(strings.TrimPrefix(config.Host, "https://"))
-	r.kubeconfig = must(local.WriteKubeconfig("replicas", config))
+	r.kubeconfig = must.Get(local.WriteKubeconfig("replicas", config))
 	w.Cleanup(func() {
 		r.upgrade()
 		for _, p := range r.unread[max(0, len(r.unread)-4):] {
@@ -92,8 +93,8 @@ func (r *replicas) restartEnded() {
 		}
 		r.starts++
 		files := filepath.Join(r.dir, fmt.Sprint(r.starts))
-		must(0, os.WriteFile(files+".json", fmt.Appendf(nil, `{"cloudControllerManagerAWS": %q}`, imageOf(r.versionName())), 0o600))
-		r.running[i] = must(process.Start(files+".log", append(slices.Clone(guardsEnv), "RELEASE_VERSION="+r.versionName()), r.binary,
+		must.Do(os.WriteFile(files+".json", fmt.Appendf(nil, `{"cloudControllerManagerAWS": %q}`, imageOf(r.versionName())), 0o600))
+		r.running[i] = must.Get(process.Start(files+".log", append(slices.Clone(guardsEnv), "RELEASE_VERSION="+r.versionName()), r.binary,
 			startArgs(r.kubeconfig, "--images-json="+files+".json",
 				"--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=300ms")...))
 		r.unread = append(r.unread, r.running[i])
@@ -134,7 +135,7 @@ func (r *replicas) newLogs() (logs []string) {
 }
 
 func (r *replicas) relay(to string) (address string) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	r.Cleanup(func() { listener.Close() })
 	go func() {
 		for from, err := listener.Accept(); err == nil; from, err = listener.Accept() {

@@ -17,6 +17,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 func autoscaler() *appsv1.Deployment {
@@ -42,12 +43,12 @@ func TestBrokenGroupsShowWhyAndHarmNothingElse(t *testing.T) {
 	w.becomes(denied, "Degraded", "PermissionDenied", "ec2:CreateLaunchTemplate: UnauthorizedOperation")
 	w.becomes(subnet, "Ready", "SubnetNotFound", "subnet-00000000")
 	for _, group := range []*v1alpha1.NodeGroup{large, denied, subnet} {
-		w.must(w.nothingLeft(group))
+		must.Succeed(w, w.nothingLeft(group))
 	}
 	w.settles(sound, 0)
 
-	w.must(sim.FailLaunches(t.Context(), "We currently do not have sufficient m5.large capacity"))
-	defer func() { w.must(sim.FailLaunches(t.Context(), "")) }()
+	must.Succeed(w, sim.FailLaunches(t.Context(), "We currently do not have sufficient m5.large capacity"))
+	defer func() { must.Succeed(w, sim.FailLaunches(t.Context(), "")) }()
 	w.scale(sound, 1)
 	w.becomes(sound, "Degraded", "LaunchFailed", "sufficient m5.large capacity")
 	w.operatorCondition(configv1.OperatorUpgradeable, "AsExpected", "")
@@ -58,7 +59,7 @@ func TestBrokenGroupsShowWhyAndHarmNothingElse(t *testing.T) {
 
 func TestOpenShiftWaitsForItsSecretAndOtherClustersUseTheDefaultChain(t *testing.T) {
 	w := newWorld(t, openShift)
-	w.must(local.Client.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(cluster.Namespace)))
+	must.Succeed(w, local.Client.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(cluster.Namespace)))
 	group := w.NodeGroup("workers", 0, 1)
 	w.put(group)
 	w.start()
@@ -77,12 +78,12 @@ func TestOpenShiftWaitsForItsSecretAndOtherClustersUseTheDefaultChain(t *testing
 	}
 
 	w.infrastructure.Annotations[cluster.StandaloneAnnotation] = "true"
-	w.must(local.SetInfrastructure(t.Context(), w.infrastructure))
+	must.Succeed(w, local.SetInfrastructure(t.Context(), w.infrastructure))
 	signedWith("AKIAFROMTHEDEFAULTCHAIN")
 
 	w.put(secret(cluster.Namespace, cluster.FleetCredentials, "credentials", "[default]\nrole_arn = arn:aws:iam::123456789012:role/groups\nweb_identity_token_file = /elsewhere"))
 	signedWith("ASIA")
-	claims := must(base64.RawURLEncoding.DecodeString(strings.Split(w.calls("AssumeRoleWithWebIdentity")[0].Params.Get("WebIdentityToken"), ".")[1]))
+	claims := must.Get(base64.RawURLEncoding.DecodeString(strings.Split(w.calls("AssumeRoleWithWebIdentity")[0].Params.Get("WebIdentityToken"), ".")[1]))
 	for _, want := range []string{`"aud":["sts.amazonaws.com"]`, `"sub":"system:serviceaccount:` + cluster.Namespace + `:node-group-operator"`} {
 		if !strings.Contains(string(claims), want) {
 			t.Errorf("the web identity lacks %s: %s", want, claims)
@@ -101,28 +102,28 @@ func TestUnmanagedStopsEveryChange(t *testing.T) {
 	w.put(settings)
 	w.becomes(rolled, "Ready", "Unmanaged", "")
 
-	changes, requests := len(w.calls("")), len(must(local.OperatorRequests()))
+	changes, requests := len(w.calls("")), len(must.Get(local.OperatorRequests()))
 	edit(w, rolled, func(g *v1alpha1.NodeGroup) {
 		g.Spec.AWS.ImageID, g.Spec.Labels = w.newImage(), map[string]v1alpha1.LabelValue{"a": "b"}
 	})
-	w.must(local.Client.Delete(t.Context(), deleted))
+	must.Succeed(w, local.Client.Delete(t.Context(), deleted))
 	w.put(w.NodeGroup("created", 1, 2))
 	w.passes(3)
 	if calls := w.calls("")[changes:]; len(calls) > 0 {
 		t.Errorf("changed the cloud: %v", calls)
 	}
-	for _, request := range must(local.OperatorRequests())[requests:] {
+	for _, request := range must.Get(local.OperatorRequests())[requests:] {
 		if request.IsWrite() && request.ObjectRef.Subresource != "status" && request.ObjectRef.Resource != "events" {
 			t.Errorf("changed the cluster: %s", request)
 		}
 	}
-	w.must(local.Client.Delete(t.Context(), settings))
+	must.Succeed(w, local.Client.Delete(t.Context(), settings))
 	w.eventually(func() error { return w.absent(deleted) })
 }
 
 func TestTheAutoscalerAndAWSAreUsedOnlyWhileAGroupNeedsThem(t *testing.T) {
 	w := newWorld(t, kubeadm)
-	must(sim.Launch(t.Context(), w.Network, 0))
+	must.Get(sim.Launch(t.Context(), w.Network, 0))
 	w.start()
 	w.eventually(func() error { return expect(len(w.nodes("")) == 1, "no Node") })
 	w.operatorCondition("AutoscalerAvailable", "", "")
@@ -135,9 +136,9 @@ func TestTheAutoscalerAndAWSAreUsedOnlyWhileAGroupNeedsThem(t *testing.T) {
 	w.operatorCondition("AutoscalerAvailable", "PodUnschedulable", "cluster-autoscaler")
 	w.settles(group, 1)
 	w.passes(1)
-	changes, requests := len(w.calls("")), len(must(local.OperatorRequests()))
+	changes, requests := len(w.calls("")), len(must.Get(local.OperatorRequests()))
 	w.passes(3)
-	writes := slices.DeleteFunc(must(local.OperatorRequests())[requests:], func(r localcluster.Request) bool {
+	writes := slices.DeleteFunc(must.Get(local.OperatorRequests())[requests:], func(r localcluster.Request) bool {
 		return !r.IsWrite() || r.ObjectRef.Resource == "clusteroperators" || r.ObjectRef.Resource == "events"
 	})
 	if calls := w.calls("")[changes:]; len(calls)+len(writes) > 0 {

@@ -25,6 +25,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -86,10 +87,10 @@ func newStorm(t *testing.T, binary string) *storm {
 		groups: map[string]*expectedGroup{"base": {}, "extra": {}}}
 	s.etcdWorld = newEtcdWorld(s.verdict, "a", "b", "c")
 	s.infrastructure.Spec.CloudConfig = configv1.ConfigMapFileReference{Name: sourceConfig().Name, Key: "config"}
-	s.must(local.SetInfrastructure(t.Context(), s.infrastructure))
+	must.Succeed(s, local.SetInfrastructure(t.Context(), s.infrastructure))
 	s.put(secret(cluster.Namespace, "user-data", "userData", "#!/bin/sh\necho "+canary), s.group)
 	s.mendConfig()
-	s.workerSubnet = must(sim.AddSubnet(t.Context(), s.Network))
+	s.workerSubnet = must.Get(sim.AddSubnet(t.Context(), s.Network))
 	s.createGroup("base")
 	s.foreign = s.createForeign()
 	s.kubelet = startKubelet(s.world)

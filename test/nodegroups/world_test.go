@@ -32,6 +32,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/machines"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -61,22 +62,15 @@ func TestMain(m *testing.M) {
 		os.Setenv(name, value)
 	}
 	ctx := context.Background()
-	sim = must(awssim.Start(ctx, must(process.Tool("moto_server"))))
+	sim = must.Get(awssim.Start(ctx, must.Get(process.Tool("moto_server"))))
 	defer sim.Stop()
 	endpoint = httptest.NewTLSServer(sim)
 	defer endpoint.Close()
-	local = must(localcluster.Start(ctx, localcluster.Options{
+	local = must.Get(localcluster.Start(ctx, localcluster.Options{
 		Controllers: true, APIServerArgs: []string{"--enable-bootstrap-token-auth"}, ControllerManagerArgs: []string{"--node-monitor-period=200ms", "--kube-api-qps=200"},
 	}))
 	defer local.Stop()
 	m.Run()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // shiftedClock runs like the real one, and can jump ahead.
@@ -111,7 +105,7 @@ const openShift, kubeadm flavour = false, true
 
 func newWorld(t testing.TB, standalone flavour) *world {
 	w := &world{TB: t, clock: &shiftedClock{}, logFile: filepath.Join(t.TempDir(), "operator.log"), firstCall: len(sim.Calls()), stop: func() {}}
-	w.Network = must(sim.CreateNetwork(t.Context(), fmt.Sprint("test", clusters.Add(1))))
+	w.Network = must.Get(sim.CreateNetwork(t.Context(), fmt.Sprint("test", clusters.Add(1))))
 	w.empty()
 
 	w.infrastructure = &configv1.Infrastructure{
@@ -126,7 +120,7 @@ func newWorld(t testing.TB, standalone flavour) *world {
 		status := w.infrastructure.Status.PlatformStatus.AWS
 		status.ServiceEndpoints = append(status.ServiceEndpoints, configv1.AWSServiceEndpoint{Name: service, URL: endpoint.URL})
 	}
-	w.must(local.SetInfrastructure(t.Context(), w.infrastructure))
+	must.Succeed(w, local.SetInfrastructure(t.Context(), w.infrastructure))
 	w.put(&configv1.Proxy{ObjectMeta: metav1.ObjectMeta{Name: cluster.Singleton}, Spec: configv1.ProxySpec{TrustedCA: configv1.ConfigMapNameReference{Name: "private-ca"}}},
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.ConfigNamespace, Name: "private-ca"}, Data: map[string]string{
 			cluster.TrustedCAKey: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: endpoint.Certificate().Raw})),
@@ -155,14 +149,14 @@ func newWorld(t testing.TB, standalone flavour) *world {
 
 func (w *world) empty() {
 	var groups v1alpha1.NodeGroupList
-	w.must(local.Client.List(w.Context(), &groups))
+	must.Succeed(w, local.Client.List(w.Context(), &groups))
 	for _, group := range groups.Items {
 		edit(w, &group, func(g *v1alpha1.NodeGroup) { g.Finalizers = nil })
 	}
 	for _, kind := range []client.Object{&v1alpha1.NodeGroup{}, &request{}, &v1alpha1.CloudOperator{}, &configv1.ClusterOperator{}, &corev1.Node{}} {
-		w.must(local.Client.DeleteAllOf(w.Context(), kind))
+		must.Succeed(w, local.Client.DeleteAllOf(w.Context(), kind))
 	}
-	w.must(local.Client.DeleteAllOf(w.Context(), &corev1.Secret{}, client.InNamespace(cluster.Namespace)))
+	must.Succeed(w, local.Client.DeleteAllOf(w.Context(), &corev1.Secret{}, client.InNamespace(cluster.Namespace)))
 }
 
 // refuseUndrained fails the test if AWS is asked to terminate a Node that is schedulable or has a workload.
@@ -186,9 +180,9 @@ func (w *world) refuseUndrained(call awssim.Call, serve func() awssim.Reply) aws
 
 // start runs the operator in this process.
 func (w *world) start() {
-	file := must(os.OpenFile(w.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
+	file := must.Get(os.OpenFile(w.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	ctx, cancel := context.WithCancel(log.IntoContext(context.Background(), logr.FromSlogHandler(slog.NewTextHandler(file, nil))))
-	options := operator.Options{Config: must(local.OperatorConfig(ctx)), Clock: w.clock, FleetTick: tick,
+	options := operator.Options{Config: must.Get(local.OperatorConfig(ctx)), Clock: w.clock, FleetTick: tick,
 		Release: cluster.Release{Version: "1.0.0"}, LeaderElection: configv1.LeaderElection{Disable: true}}
 	ended := make(chan error, 1)
 	go func() { ended <- operator.Run(ctx, options) }()
@@ -203,7 +197,7 @@ func (w *world) start() {
 
 // spawn runs the operator's binary.
 func (w *world) spawn(kubeconfig string) *process.Process {
-	return must(process.Start(w.logFile, guardsEnv, must(process.Operator()), startArgs(kubeconfig, "--leader-elect=false")...))
+	return must.Get(process.Start(w.logFile, guardsEnv, must.Get(process.Operator()), startArgs(kubeconfig, "--leader-elect=false")...))
 }
 
 func startArgs(kubeconfig string, more ...string) []string {
@@ -212,7 +206,7 @@ func startArgs(kubeconfig string, more ...string) []string {
 }
 
 func operatorKubeconfig() string {
-	return must(local.WriteKubeconfig("operator", must(local.OperatorConfig(context.Background()))))
+	return must.Get(local.WriteKubeconfig("operator", must.Get(local.OperatorConfig(context.Background()))))
 }
 
 func (w *world) log() string {
@@ -220,18 +214,11 @@ func (w *world) log() string {
 	return string(text)
 }
 
-func (w *world) must(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
-
 func (w *world) eventually(check func() error) {
 	w.Helper()
 	ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
 	defer cancel()
-	w.must(process.Await(ctx, check))
+	must.Succeed(w, process.Await(ctx, check))
 }
 
 // calls returns this test's calls to AWS that have the action, or all that are mutating for "".

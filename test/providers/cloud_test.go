@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
@@ -77,9 +78,9 @@ func (s *stub) ca() string {
 
 func (s *stub) gcpKey(t *testing.T) string {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
+	must.Succeed(t, err)
 	text, err := json.Marshal(map[string]string{"type": "service_account", "client_email": "ccm@example.com", "token_uri": s.URL + "/token",
 		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))})
-	must(t, err)
+	must.Succeed(t, err)
 	return string(text)
 }

@@ -27,17 +27,11 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/podrunner"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // The tenant adfs keeps Azure's library from asking Microsoft about the login endpoint.
 const azureConfig = `"tenantId": "adfs", "subscriptionId": "s", "resourceGroup": "rg", "location": "here", "resourceManagerEndpoint": "SELF"}`
@@ -76,7 +70,7 @@ func TestTheRealProgramsAcceptOurPods(t *testing.T) {
 		t.Fatal("these programs know addresses of real clouds: run `make test-providers`, which gives them only loopback")
 	}
 	c, err := localcluster.Start(t.Context(), localcluster.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(c.Stop)
 	for _, r := range []run{
 		{"azure", "bootstrap", "AZURE_CCM", initialises},
@@ -109,13 +103,13 @@ func (r run) test(t *testing.T, c *localcluster.Cluster) {
 	noMetadata := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(noMetadata.Close)
 	operator, err := process.Operator()
-	must(t, err)
+	must.Succeed(t, err)
 	runner := &podrunner.Runner{Cluster: c, Env: []string{"GCE_METADATA_HOST=" + noMetadata.Listener.Addr().String()}}
 	pod := r.prepare(t, runner, cloud)
 	runner.Programs = map[string]string{path.Base(pod.Spec.Containers[0].Command[0]): os.Getenv(r.variable), path.Base(cluster.OperatorBinary): operator}
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName}}
 	if r.want != starts {
-		must(t, runner.RegisterNode(t.Context(), nodeName, "worker"))
+		must.Succeed(t, runner.RegisterNode(t.Context(), nodeName, "worker"))
 		removeLater(t, c, node)
 	}
 	removeLater(t, c, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.CCMLease}})
@@ -123,9 +117,9 @@ func (r run) test(t *testing.T, c *localcluster.Cluster) {
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	defer cancel()
 	started, err := runner.Start(ctx, pod)
-	must(t, err)
+	must.Succeed(t, err)
 	defer started.Kill()
-	must(t, started.Await(ctx, func() error {
+	must.Succeed(t, started.Await(ctx, func() error {
 		switch log := started.Log(); {
 		case r.want == starts && !strings.Contains(log, "Started "):
 			return errors.New("it has not started")
@@ -145,7 +139,7 @@ func (r run) test(t *testing.T, c *localcluster.Cluster) {
 }
 
 func removeLater(t *testing.T, c *localcluster.Cluster, object client.Object) {
-	t.Cleanup(func() { must(t, client.IgnoreNotFound(c.Client.Delete(context.Background(), object))) })
+	t.Cleanup(func() { must.Succeed(t, client.IgnoreNotFound(c.Client.Delete(context.Background(), object))) })
 }
 
 // prepare renders the platform, puts in place what the pod needs, and returns the pod.
@@ -168,15 +162,15 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 	// Nutanix's bootstrap Pod too reads it from the API server.
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: sample.Credentials.Secret}, StringData: sample.Secret}
 	if r.pod != "bootstrap" || r.platform == "nutanix" {
-		must(t, c.Client.Create(t.Context(), secret))
+		must.Succeed(t, c.Client.Create(t.Context(), secret))
 		removeLater(t, c, secret)
 	}
 
 	if r.pod == "bootstrap" {
 		bootstrap, err := plan.Bootstrap()
-		must(t, err)
+		must.Succeed(t, err)
 		admin, err := os.ReadFile(c.Kubeconfig)
-		must(t, err)
+		must.Succeed(t, err)
 		runner.HostPaths = map[string]string{
 			"/etc/kubernetes/bootstrap-configs": folder(t, bootstrap.Files),
 			"/etc/kubernetes/bootstrap-secrets": folder(t, cluster.Data{"kubeconfig": string(admin)}),
@@ -195,7 +189,7 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 		case *appsv1.DaemonSet:
 			specs["DaemonSet"] = workload.Spec.Template.Spec
 		default:
-			must(t, c.Client.Create(t.Context(), object))
+			must.Succeed(t, c.Client.Create(t.Context(), object))
 			removeLater(t, c, object)
 		}
 	}
@@ -207,7 +201,7 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 func folder(t *testing.T, files cluster.Data) string {
 	dir := t.TempDir()
 	for name, content := range files {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return dir
 }

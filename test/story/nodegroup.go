@@ -53,6 +53,6 @@ func (s *Story) addNodeGroup(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(awaitReason("AsExpected"), s.Initialized(ctx), s.show(ctx, "get", "nodegroups"), s.show(ctx, "get", "nodes", "-l", "team=batch", "-o",
+	return errors.Join(awaitReason("AsExpected"), s.initialized(ctx), s.show(ctx, "get", "nodegroups"), s.show(ctx, "get", "nodes", "-l", "team=batch", "-o",
 		"custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key,PROVIDER-ID:.spec.providerID"))
 }

@@ -23,13 +23,13 @@ func (s *Story) registerMasters(ctx context.Context) error {
 
 func (s *Story) bootstrap(ctx context.Context) error {
 	s.say("The bootstrap Pod, rendered with no API server, initialises them")
-	ccm, err := s.StartBootstrapPod(ctx)
+	ccm, err := s.startBootstrapPod(ctx)
 	if err != nil {
 		return err
 	}
 	// It goes before the next Node comes, so that only the operator's CCM can have initialised that one.
 	defer ccm.Kill()
-	if err := ccm.Await(ctx, func() error { return s.Initialized(ctx) }); err != nil {
+	if err := ccm.Await(ctx, func() error { return s.initialized(ctx) }); err != nil {
 		return err
 	}
 	return s.showNodes(ctx)
@@ -57,7 +57,7 @@ func (s *Story) addWorker(ctx context.Context) error {
 	if err := s.AddNode(ctx, "worker"); err != nil {
 		return err
 	}
-	if err := process.Await(ctx, func() error { return s.Initialized(ctx) }); err != nil {
+	if err := process.Await(ctx, func() error { return s.initialized(ctx) }); err != nil {
 		return err
 	}
 	return s.showNodes(ctx)

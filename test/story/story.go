@@ -119,8 +119,8 @@ func (s *Story) AddNode(ctx context.Context, role string) error {
 	return s.Runner.RegisterNode(ctx, machine.NodeName, role)
 }
 
-// StartBootstrapPod runs `render` on the cloud's objects, and then the Pod that it wrote.
-func (s *Story) StartBootstrapPod(ctx context.Context) (*process.Process, error) {
+// startBootstrapPod runs `render` on the cloud's objects, and then the Pod that it wrote.
+func (s *Story) startBootstrapPod(ctx context.Context) (*process.Process, error) {
 	dir, err := os.MkdirTemp(s.Cluster.Dir, "bootstrap-")
 	if err != nil {
 		return nil, err
@@ -183,11 +183,11 @@ func (s *Story) Install(ctx context.Context) error {
 		}
 	}
 	s.atEnd(s.Runner.RunScheduled(ctx))
-	return s.StartOperator(ctx)
+	return s.startOperator(ctx)
 }
 
-// StartOperator runs the real binary under its shipped RBAC.
-func (s *Story) StartOperator(ctx context.Context, args ...string) error {
+// startOperator runs the real binary under its shipped RBAC.
+func (s *Story) startOperator(ctx context.Context, args ...string) error {
 	config, err := s.Cluster.OperatorConfig(ctx)
 	if err != nil {
 		return err
@@ -206,8 +206,8 @@ func (s *Story) StartOperator(ctx context.Context, args ...string) error {
 	return nil
 }
 
-// Initialized checks that every machine's Node has lost its taint, and has its provider ID, zone and address.
-func (s *Story) Initialized(ctx context.Context) error {
+// initialized checks that every machine's Node has lost its taint, and has its provider ID, zone and address.
+func (s *Story) initialized(ctx context.Context) error {
 	for _, machine := range s.Machines {
 		var node corev1.Node
 		if err := s.Cluster.Client.Get(ctx, client.ObjectKey{Name: machine.NodeName}, &node); err != nil {

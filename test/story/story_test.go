@@ -12,27 +12,21 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func begin(t *testing.T, platform string) *Story {
 	t.Parallel() // Most of a story is waiting.
 	s, err := Begin(t.Context(), platform, t.Output())
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(s.End)
 	return s
 }
 
 func TestAWSThroughInfrastructuresEndpointsAlone(t *testing.T) {
 	s := begin(t, "aws")
-	must(t, s.Tell(t.Context()))
+	must.Succeed(t, s.Tell(t.Context()))
 	if worker := s.Machines[3]; !strings.HasPrefix(worker.ProviderID, "aws:///"+worker.Zone+"/i-") {
 		t.Errorf("the worker is %+v", worker)
 	}
@@ -42,7 +36,7 @@ func TestAWSThroughInfrastructuresEndpointsAlone(t *testing.T) {
 		}
 	}
 	requests, err := s.Cluster.OperatorRequests()
-	must(t, err)
+	must.Succeed(t, err)
 	for _, request := range requests {
 		if request.ResponseStatus.Code == 403 {
 			t.Errorf("the shipped RBAC refused %v", request)
@@ -51,26 +45,26 @@ func TestAWSThroughInfrastructuresEndpointsAlone(t *testing.T) {
 }
 
 func TestOpenStackOverTLSWithAPrivateCA(t *testing.T) {
-	must(t, begin(t, "openstack").Tell(t.Context()))
+	must.Succeed(t, begin(t, "openstack").Tell(t.Context()))
 }
 
 func TestOpenStackFailsWithoutItsCAAndSaysWhy(t *testing.T) {
 	s, ctx := begin(t, "openstack"), t.Context()
 	const cause = "certificate signed by unknown authority"
 	delete(s.Cloud.Objects[0].(*corev1.ConfigMap).Data, cluster.CloudCAKey)
-	must(t, s.AddNode(ctx, "master"))
+	must.Succeed(t, s.AddNode(ctx, "master"))
 
-	ccm, err := s.StartBootstrapPod(ctx)
-	must(t, err)
-	must(t, process.Await(ctx, func() error {
+	ccm, err := s.startBootstrapPod(ctx)
+	must.Succeed(t, err)
+	must.Succeed(t, process.Await(ctx, func() error {
 		if !ccm.Exited() || !strings.Contains(ccm.Log(), cause) {
 			return fmt.Errorf("the bootstrap Pod has not failed on the CA:\n%s", ccm.Tail(5))
 		}
 		return nil
 	}))
 
-	must(t, s.Install(ctx))
-	must(t, s.Operator.Await(ctx, func() error {
+	must.Succeed(t, s.Install(ctx))
+	must.Succeed(t, s.Operator.Await(ctx, func() error {
 		current, err := s.Status(ctx)
 		available := v1helpers.FindStatusCondition(current.Conditions, configv1.OperatorAvailable)
 		if available == nil || available.Status != configv1.ConditionFalse || !strings.Contains(available.Message, cause) || len(current.Versions) > 0 {
@@ -78,7 +72,7 @@ func TestOpenStackFailsWithoutItsCAAndSaysWhy(t *testing.T) {
 		}
 		return nil
 	}))
-	if s.Initialized(ctx) == nil {
+	if s.initialized(ctx) == nil {
 		t.Error("the Node was initialised without the CA")
 	}
 }

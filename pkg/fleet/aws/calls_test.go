@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -46,7 +47,7 @@ func TestCallsGoThroughTheProxyToTheRegionsPartition(t *testing.T) {
 		cfg := simConfig()
 		cfg.Region, cfg.Endpoints, cfg.Proxy.HTTPSProxy = region, nil, proxy.URL
 		var calls []Call
-		client := must(newClient(t.Context(), cfg, Options{Observer: func(call Call) { calls = append(calls, call) }}))
+		client := must.Get(newClient(t.Context(), cfg, Options{Observer: func(call Call) { calls = append(calls, call) }}))
 		if _, err := client.asg.DescribeAutoScalingGroups(t.Context(), nil, once); err == nil || len(hosts) != 1 {
 			t.Fatalf("%d requests reached the proxy: %v", len(hosts), err)
 		}
@@ -64,7 +65,7 @@ func TestAHundredGroupsAreReadInAFewCalls(t *testing.T) {
 		groups = append(groups, *network.NodeGroup(fmt.Sprint("few", i), 0, 1))
 	}
 	before := len(sim.Calls())
-	must(f.client.Observe(t.Context(), groups))
+	must.Get(f.client.Observe(t.Context(), groups))
 	if calls := sim.Calls()[before:]; len(calls) != 6 {
 		t.Errorf("calls = %v", calls)
 	}
@@ -94,13 +95,13 @@ func TestThePolicyAllowsWhatIsCalledAndNothingElse(t *testing.T) {
 		Condition, PolicyCondition json.RawMessage
 	}
 	var policy struct{ Statement []statement }
-	must(0, yaml.Unmarshal(must(os.ReadFile(process.InCheckout("docs", "iam", "operator-policy.json"))), &policy))
+	must.Do(yaml.Unmarshal(must.Get(os.ReadFile(process.InCheckout("docs", "iam", "operator-policy.json"))), &policy))
 	var request struct {
 		Spec struct {
 			ProviderSpec struct{ StatementEntries []statement }
 		}
 	}
-	must(0, yaml.Unmarshal(must(os.ReadFile(process.InCheckout("manifests", "0000_26_cloud-controller-manager-operator_13_credentialsrequest-aws-node-groups.yaml"))), &request))
+	must.Do(yaml.Unmarshal(must.Get(os.ReadFile(process.InCheckout("manifests", "0000_26_cloud-controller-manager-operator_13_credentialsrequest-aws-node-groups.yaml"))), &request))
 
 	var allowed []string
 	for i, s := range policy.Statement {

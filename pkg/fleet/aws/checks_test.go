@@ -9,12 +9,13 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 func TestChecksNameWhatIsWrong(t *testing.T) {
 	f := newFixture(t, "checked", 0, 1)
-	other := must(sim.CreateNetwork(t.Context(), "other"))
-	untagged := *must(sim.EC2.CreateSecurityGroup(t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &other.VPCID, GroupName: new("x"), Description: new("x")})).GroupId
+	other := must.Get(sim.CreateNetwork(t.Context(), "other"))
+	untagged := *must.Get(sim.EC2.CreateSecurityGroup(t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &other.VPCID, GroupName: new("x"), Description: new("x")})).GroupId
 	type spec = v1alpha1.NodeGroupSpec
 	tests := []struct {
 		reason, part string
@@ -54,7 +55,7 @@ func TestChecksNameWhatIsWrong(t *testing.T) {
 		groups = append(groups, *f.spec.DeepCopy())
 		test.change(&groups[len(groups)-1].Spec)
 	}
-	observed := must(f.client.Observe(t.Context(), groups))
+	observed := must.Get(f.client.Observe(t.Context(), groups))
 	if state := observed[0].Inspect(script); len(state.Problems)+len(state.Warnings) > 0 {
 		t.Errorf("the sound group has problems %v, warnings %v", state.Problems, state.Warnings)
 	}

@@ -12,17 +12,18 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // host returns a new instance with the given owner, as it learns of itself from its metadata.
 func (f *memberFixture) host(owner string) *Host {
-	instance := must(sim.Launch(f.Context(), network, 0))
-	must(sim.EC2.CreateTags(f.Context(), &ec2.CreateTagsInput{Resources: []string{instance.ID}, Tags: tags{ownerTag: "test/" + owner}.forEC2()}))
+	instance := must.Get(sim.Launch(f.Context(), network, 0))
+	must.Get(sim.EC2.CreateTags(f.Context(), &ec2.CreateTagsInput{Resources: []string{instance.ID}, Tags: tags{ownerTag: "test/" + owner}.forEC2()}))
 	for _, variable := range sim.InstanceEnv(instance) {
 		name, value, _ := strings.Cut(variable, "=")
 		f.Setenv(name, value)
 	}
-	return must(NewHost(f.Context()))
+	return must.Get(NewHost(f.Context()))
 }
 
 // claim tries for as long as a machine that nobody holds up needs.
@@ -65,19 +66,19 @@ func TestOfTwoInstancesThatRaceOneGetsBothAndTheOtherWaitsUntilItIsGone(t *testi
 		t.Fatalf("the winner does not have both: %+v, %+v", volumes[0].Attachments, interfaces[0].Attachment)
 	}
 
-	first := must(f.claim(winner))
+	first := must.Get(f.claim(winner))
 	if !first.Blank || !first.Founder || first.Name != "race-a" || first.Gateway.String() != "10.0.0.1" || first.Address.Bits() != 20 {
 		t.Errorf("the first seat is %+v", first)
 	}
-	must(0, winner.MarkFormatted(t.Context(), first))
-	must(sim.EC2.TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{winner.instanceID}}))
+	must.Do(winner.MarkFormatted(t.Context(), first))
+	must.Get(sim.EC2.TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{winner.instanceID}}))
 	f.apply()
-	second := must(f.claim(loser))
+	second := must.Get(f.claim(loser))
 	if second.Blank || !second.Founder || second.VolumeID != first.VolumeID || second.Address != first.Address {
 		t.Errorf("%+v was taken over as %+v", first, second)
 	}
-	must(0, loser.MarkFounded(t.Context(), second))
-	if f.apply(); must(f.claim(loser)).Founder {
+	must.Do(loser.MarkFounded(t.Context(), second))
+	if f.apply(); must.Get(f.claim(loser)).Founder {
 		t.Error("the right to initialise came back")
 	}
 	if i := slices.IndexFunc(sim.Calls()[firstCall:], func(c awssim.Call) bool { return strings.HasPrefix(c.Action, "Detach") }); i >= 0 {
@@ -92,11 +93,11 @@ func TestAnInstanceTakesOnlyItsOwnMembersVolumeAndNeverASecond(t *testing.T) {
 	}
 	f.apply()
 	members, h := f.state().Members, f.host("StatefulNodeGroup/one/b")
-	seat := must(f.claim(h))
+	seat := must.Get(f.claim(h))
 	if seat.VolumeID != members[1].VolumeID || seat.Founder || seat.AwaitsFounder != "test/StatefulNodeGroup/one/a" || len(seat.Peers) != 2 {
 		t.Errorf("member b got %+v", seat)
 	}
-	must(sim.EC2.CreateTags(t.Context(), &ec2.CreateTagsInput{Resources: []string{h.instanceID}, Tags: tags{ownerTag: "test/StatefulNodeGroup/one/c"}.forEC2()}))
+	must.Get(sim.EC2.CreateTags(t.Context(), &ec2.CreateTagsInput{Resources: []string{h.instanceID}, Tags: tags{ownerTag: "test/StatefulNodeGroup/one/c"}.forEC2()}))
 	if _, err := f.claim(h); err == nil || fault.From(err, "").Reason != "SecondVolume" {
 		t.Errorf("as a second member: %v", err)
 	}
@@ -113,8 +114,8 @@ func TestAnInstanceWhoseVolumeIsLostTakesNoOtherWithItsTags(t *testing.T) {
 	f := newMembers(t, "twin", "a")
 	f.apply()
 	volumes, _ := f.disks()
-	must(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: volumes[0].VolumeId}))
-	must(sim.EC2.CreateVolume(t.Context(), &ec2.CreateVolumeInput{AvailabilityZone: volumes[0].AvailabilityZone, Size: volumes[0].Size,
+	must.Get(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: volumes[0].VolumeId}))
+	must.Get(sim.EC2.CreateVolume(t.Context(), &ec2.CreateVolumeInput{AvailabilityZone: volumes[0].AvailabilityZone, Size: volumes[0].Size,
 		TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeVolume, Tags: volumes[0].Tags}}}))
 	h := f.host("StatefulNodeGroup/twin/a")
 	if _, err := f.claim(h); err == nil || fault.From(err, "").Reason != "VolumeLost" || !f.state().Members[0].VolumeLost {

@@ -15,6 +15,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -23,8 +24,8 @@ var (
 	network *awssim.Network
 	// startSim lets the tests that need no AWS run without it.
 	startSim = sync.OnceFunc(func() {
-		sim = must(awssim.Start(context.Background(), must(process.Tool("moto_server"))))
-		network = must(sim.CreateNetwork(context.Background(), "test"))
+		sim = must.Get(awssim.Start(context.Background(), must.Get(process.Tool("moto_server"))))
+		network = must.Get(sim.CreateNetwork(context.Background(), "test"))
 	})
 	script = &fleet.UserData{Content: []byte("#!/bin/sh\n"), Identity: []byte("script")}
 )
@@ -41,13 +42,6 @@ func TestMain(m *testing.M) {
 	if sim != nil {
 		sim.Stop()
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func simConfig() Config {
@@ -69,7 +63,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, name string, minSize, maxSize int32) *fixture {
-	client := must(newClient(t.Context(), simConfig(), Options{}))
+	client := must.Get(newClient(t.Context(), simConfig(), Options{}))
 	return &fixture{T: t, client: client, spec: network.NodeGroup(name, minSize, maxSize)}
 }
 
@@ -79,7 +73,7 @@ func (f *fixture) gate(description string, change func() error) error {
 }
 
 func (f *fixture) observe() fleet.Group {
-	return must(f.client.Observe(f.Context(), []v1alpha1.NodeGroup{*f.spec}))[0]
+	return must.Get(f.client.Observe(f.Context(), []v1alpha1.NodeGroup{*f.spec}))[0]
 }
 
 func (f *fixture) settings(userData *fleet.UserData) fleet.Settings {
@@ -101,7 +95,7 @@ func (f *fixture) apply(userData *fleet.UserData) []string {
 }
 
 func (f *fixture) described() *asgtypes.AutoScalingGroup {
-	groups := must(f.client.describeGroups(f.Context(), f.client.nodeGroup(f.spec).name))
+	groups := must.Get(f.client.describeGroups(f.Context(), f.client.nodeGroup(f.spec).name))
 	if len(groups) == 0 {
 		return nil
 	}
@@ -110,7 +104,7 @@ func (f *fixture) described() *asgtypes.AutoScalingGroup {
 
 func (f *fixture) delete() {
 	for range 5 {
-		if must(f.observe().Delete(f.Context(), f.gate, true)) {
+		if must.Get(f.observe().Delete(f.Context(), f.gate, true)) {
 			return
 		}
 	}

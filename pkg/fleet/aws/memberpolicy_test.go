@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -23,7 +24,7 @@ func TestThePoliciesForMembersAllowWhatIsCalledAndNothingElse(t *testing.T) {
 				Condition json.RawMessage
 			}
 		}
-		must(0, json.Unmarshal(must(os.ReadFile(process.InCheckout("docs", "iam", file))), &policy))
+		must.Do(json.Unmarshal(must.Get(os.ReadFile(process.InCheckout("docs", "iam", file))), &policy))
 		var allowed []string
 		for _, s := range policy.Statement {
 			allowed = append(allowed, s.Action...)

@@ -14,6 +14,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // memberFixture is one StatefulNodeGroup, with the changes that were made for it.
@@ -36,7 +37,7 @@ func (f *memberFixture) userData() stateful.UserData {
 }
 
 func (f *memberFixture) look() (stateful.Group, stateful.State) {
-	group := must(f.client.ObserveMembers(f.Context(), f.spec))
+	group := must.Get(f.client.ObserveMembers(f.Context(), f.spec))
 	return group, group.Inspect(f.userData())
 }
 
@@ -59,7 +60,7 @@ func (f *memberFixture) apply() []string {
 	f.Helper()
 	f.changes = nil
 	for range 3 {
-		if must(f.pass(f.gate)) {
+		if must.Get(f.pass(f.gate)) {
 			return f.changes
 		}
 	}
@@ -70,7 +71,7 @@ func (f *memberFixture) apply() []string {
 func (f *memberFixture) delete(name string, fate stateful.VolumeFate) {
 	for range 6 {
 		group, state := f.look()
-		if !slices.ContainsFunc(state.Members, func(m stateful.Member) bool { return m.Name == name }) || must(group.Delete(f.Context(), f.gate, name, fate)) {
+		if !slices.ContainsFunc(state.Members, func(m stateful.Member) bool { return m.Name == name }) || must.Get(group.Delete(f.Context(), f.gate, name, fate)) {
 			return
 		}
 	}
@@ -79,7 +80,7 @@ func (f *memberFixture) delete(name string, fate stateful.VolumeFate) {
 
 func (f *memberFixture) disks() ([]ec2types.Volume, []ec2types.NetworkInterface) {
 	volumes, interfaces, err := sim.MemberDisks(f.Context(), network, f.spec.Name)
-	return must(volumes, err), interfaces
+	return must.Get(volumes, err), interfaces
 }
 
 func (f *memberFixture) founders() (owners []string) {
@@ -106,7 +107,7 @@ func TestEachMemberHasItsOwnGroupVolumeAndAddressEvenInOneZone(t *testing.T) {
 		if !*volume.Encrypted || *volume.Size != 20 || *volume.AvailabilityZone != m.Zone || tagsOf(volume.Tags)[ownerTag] != "test/StatefulNodeGroup/own/"+m.Name {
 			t.Errorf("member %s has the volume %+v with %v", m.Name, volume, tagsOf(volume.Tags))
 		}
-		group := must(f.client.describeGroups(f.Context(), "test-own-"+m.Name))[0]
+		group := must.Get(f.client.describeGroups(f.Context(), "test-own-"+m.Name))[0]
 		if *group.MinSize != 1 || *group.MaxSize != 1 || len(group.Instances) != 1 {
 			t.Errorf("member %s has a group of %d to %d", m.Name, *group.MinSize, *group.MaxSize)
 		}
@@ -129,12 +130,12 @@ func TestAnAddressThatWasTakenSinceTheGroupsDeletionIsNamed(t *testing.T) {
 	f.apply()
 	f.spec.Spec.Members[0].Address = ""
 	f.delete("a", stateful.KeepVolume)
-	theirs := must(sim.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: subnet, PrivateIpAddress: &address}))
+	theirs := must.Get(sim.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: subnet, PrivateIpAddress: &address}))
 
 	if _, err := f.pass(f.gate); err == nil || faultOf(err).Reason != "AddressTaken" || !strings.Contains(err.Error(), "member a needs the address "+address) {
 		t.Fatalf("the error is %v", err)
 	}
-	must(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: theirs.NetworkInterface.NetworkInterfaceId}))
+	must.Get(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: theirs.NetworkInterface.NetworkInterfaceId}))
 	if f.apply(); f.state().Members[0].Address.String() != address {
 		t.Errorf("the member came back as %+v", f.state().Members[0])
 	}
@@ -149,7 +150,7 @@ func TestNothingIsCreatedTwiceWhileEC2DoesNotShowItYet(t *testing.T) {
 		return serve()
 	})
 	for range 3 {
-		if must(f.pass(f.gate)) || f.state().Members[0].VolumeLost {
+		if must.Get(f.pass(f.gate)) || f.state().Members[0].VolumeLost {
 			t.Fatal("a volume that was never seen was taken as complete, or as lost")
 		}
 	}
@@ -204,8 +205,8 @@ func TestALostVolumeIsNotReplacedEvenIfTheInterfaceIsLostToo(t *testing.T) {
 	f.apply()
 	before := f.state().Members[0]
 	_, interfaces := f.disks()
-	must(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: &before.VolumeID}))
-	must(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: interfaces[0].NetworkInterfaceId}))
+	must.Get(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: &before.VolumeID}))
+	must.Get(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: interfaces[0].NetworkInterfaceId}))
 	f.apply()
 	volumes, interfaces := f.disks()
 	if after := f.state().Members[0]; !after.VolumeLost || after.VolumeID != before.VolumeID || after.Address != before.Address || len(volumes) > 0 || len(interfaces) != 1 {
@@ -253,7 +254,7 @@ func TestAMemberThatGotNoFurtherThanItsTemplateIsStillFound(t *testing.T) {
 func TestSecurityGroupsOfAnAddressWaitForItsNewMachine(t *testing.T) {
 	f := newMembers(t, "guarded", "a")
 	f.apply()
-	other := must(sim.EC2.CreateSecurityGroup(t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &network.VPCID, GroupName: new("other"), Description: new("other")})).GroupId
+	other := must.Get(sim.EC2.CreateSecurityGroup(t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &network.VPCID, GroupName: new("other"), Description: new("other")})).GroupId
 	f.spec.Spec.AWS.SecurityGroupIDs = []string{*other}
 	follows := func() bool {
 		f.apply()
@@ -263,7 +264,7 @@ func TestSecurityGroupsOfAnAddressWaitForItsNewMachine(t *testing.T) {
 	if follows() {
 		t.Error("the interface changed under the old machine")
 	}
-	if must(0, sim.Crash(t.Context(), f.state().Members[0].Instance.ID)); !follows() {
+	if must.Do(sim.Crash(t.Context(), f.state().Members[0].Instance.ID)); !follows() {
 		t.Error("the interface did not change for the new machine")
 	}
 }
@@ -271,11 +272,11 @@ func TestSecurityGroupsOfAnAddressWaitForItsNewMachine(t *testing.T) {
 func TestControlPlaneMembersRegisterOnlyWithTargetGroupsThatTheyCanReachThemselvesThrough(t *testing.T) {
 	f := newMembers(t, "masters", "a")
 	f.spec.Spec.Role = v1alpha1.RoleControlPlane
-	good := must(sim.CreateTargetGroup(t.Context(), network, "good", "instance", false))
+	good := must.Get(sim.CreateTargetGroup(t.Context(), network, "good", "instance", false))
 	for arn, want := range map[string][2]string{
-		must(sim.CreateTargetGroup(t.Context(), network, "preserving", "instance", true)): {"ClientIPPreserved", "preserve_client_ip.enabled"},
-		must(sim.CreateTargetGroup(t.Context(), network, "addresses", "ip", false)):       {"TargetGroupUnusable", "of type ip"},
-		strings.Replace(good, "/good/", "/gone/", 1):                                      {"TargetGroupUnusable", "correct the ARN"},
+		must.Get(sim.CreateTargetGroup(t.Context(), network, "preserving", "instance", true)): {"ClientIPPreserved", "preserve_client_ip.enabled"},
+		must.Get(sim.CreateTargetGroup(t.Context(), network, "addresses", "ip", false)):       {"TargetGroupUnusable", "of type ip"},
+		strings.Replace(good, "/good/", "/gone/", 1):                                          {"TargetGroupUnusable", "correct the ARN"},
 	} {
 		if f.spec.Spec.AWS.TargetGroupARNs = []string{good, arn}; !hasFault(f.state().Problems, want[0], want[1]) {
 			t.Errorf("want %v, got %v", want, f.state().Problems)
@@ -284,7 +285,7 @@ func TestControlPlaneMembersRegisterOnlyWithTargetGroupsThatTheyCanReachThemselv
 	for _, arns := range [][]string{{good}, nil} {
 		f.spec.Spec.AWS.TargetGroupARNs = arns
 		f.apply()
-		if got := must(f.client.describeGroups(t.Context(), "test-masters-a"))[0].TargetGroupARNs; !slices.Equal(got, arns) {
+		if got := must.Get(f.client.describeGroups(t.Context(), "test-masters-a"))[0].TargetGroupARNs; !slices.Equal(got, arns) {
 			t.Errorf("registered with %v, want %v", got, arns)
 		}
 	}

@@ -19,22 +19,23 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 func (f *fixture) versions() []ec2types.LaunchTemplateVersion {
 	input := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: new("test-" + f.spec.Name)}
-	return must(sim.EC2.DescribeLaunchTemplateVersions(f.Context(), input)).LaunchTemplateVersions
+	return must.Get(sim.EC2.DescribeLaunchTemplateVersions(f.Context(), input)).LaunchTemplateVersions
 }
 
 func (f *fixture) setCapacity(capacity int32) {
-	must(sim.AutoScaling.SetDesiredCapacity(f.Context(), &autoscaling.SetDesiredCapacityInput{
+	must.Get(sim.AutoScaling.SetDesiredCapacity(f.Context(), &autoscaling.SetDesiredCapacityInput{
 		AutoScalingGroupName: f.described().AutoScalingGroupName, DesiredCapacity: &capacity,
 	}))
 }
 
 func (f *fixture) addTag(key, value string) {
 	list := tags{key: value}.forGroup(*f.described().AutoScalingGroupName, []string{key})
-	must(sim.AutoScaling.CreateOrUpdateTags(f.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: list}))
+	must.Get(sim.AutoScaling.CreateOrUpdateTags(f.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: list}))
 }
 
 func (f *fixture) outdated(userData *fleet.UserData) int {
@@ -49,7 +50,7 @@ func TestMachinesAreHardenedTaggedAndGetTheirUserDataByteForByte(t *testing.T) {
 	f.apply(binary)
 
 	data := f.versions()[0].LaunchTemplateData
-	if got := must(base64.StdEncoding.DecodeString(*data.UserData)); !bytes.Equal(got, binary.Content) {
+	if got := must.Get(base64.StdEncoding.DecodeString(*data.UserData)); !bytes.Equal(got, binary.Content) {
 		t.Errorf("user data = %q", got)
 	}
 	if disk := data.BlockDeviceMappings[0].Ebs; data.MetadataOptions.HttpTokens != "required" || !*disk.Encrypted || *disk.VolumeSize != 120 {
@@ -74,8 +75,8 @@ func TestAWSIsKeptFromPickingInstancesToTerminate(t *testing.T) {
 	f := newFixture(t, "protected", 0, 3)
 	f.apply(script)
 	name := f.described().AutoScalingGroupName
-	must(sim.AutoScaling.ResumeProcesses(t.Context(), &autoscaling.ResumeProcessesInput{AutoScalingGroupName: name}))
-	must(sim.AutoScaling.UpdateAutoScalingGroup(t.Context(), &autoscaling.UpdateAutoScalingGroupInput{
+	must.Get(sim.AutoScaling.ResumeProcesses(t.Context(), &autoscaling.ResumeProcessesInput{AutoScalingGroupName: name}))
+	must.Get(sim.AutoScaling.UpdateAutoScalingGroup(t.Context(), &autoscaling.UpdateAutoScalingGroupInput{
 		AutoScalingGroupName: name, NewInstancesProtectedFromScaleIn: new(false), VPCZoneIdentifier: &network.SubnetIDs[0],
 	}))
 	f.apply(script)
@@ -162,7 +163,7 @@ func TestAHoldHidesTheGroupFromTheAutoscalerAndIsReadBack(t *testing.T) {
 	f := newFixture(t, "held", 0, 5)
 	f.apply(script)
 	hold := fleet.Hold{From: time.Now().UTC(), Baseline: 3}
-	must(0, f.observe().Apply(t.Context(), f.gate, fleet.Settings{Max: 5, Hold: hold, KeepMachines: true}))
+	must.Do(f.observe().Apply(t.Context(), f.gate, fleet.Settings{Max: 5, Hold: hold, KeepMachines: true}))
 	state, current := f.observe().Inspect(script), tagsOfGroup(f.described())
 	if state.Autoscaled || state.Hold != hold || current.has("k8s.io/cluster-autoscaler/enabled") || !current.has("cost-centre") {
 		t.Errorf("hold %v, tags %v", state.Hold, current)
@@ -234,10 +235,10 @@ func TestSpotIsAskedForAndGivenUp(t *testing.T) {
 // foreignGroup makes a group as somebody else would.
 func foreignGroup(t *testing.T, name string, theirs tags) {
 	startSim()
-	template := must(sim.EC2.CreateLaunchTemplate(t.Context(), &ec2.CreateLaunchTemplateInput{
+	template := must.Get(sim.EC2.CreateLaunchTemplate(t.Context(), &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name, LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: &network.ImageID, InstanceType: "m5.large"},
 	})).LaunchTemplate
-	must(sim.AutoScaling.CreateAutoScalingGroup(t.Context(), &autoscaling.CreateAutoScalingGroupInput{
+	must.Get(sim.AutoScaling.CreateAutoScalingGroup(t.Context(), &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, MinSize: new(int32(1)), MaxSize: new(int32(1)), VPCZoneIdentifier: new(strings.Join(network.SubnetIDs, ",")),
 		LaunchTemplate: &asgtypes.LaunchTemplateSpecification{LaunchTemplateId: template.LaunchTemplateId}, Tags: theirs.forGroup(name, theirs.keys()),
 	}))
@@ -249,7 +250,7 @@ func TestSomeoneElsesGroupOfTheSameNameIsLeftAlone(t *testing.T) {
 	if conflict := f.observe().Inspect(script).Conflict; conflict == nil || conflict.Reason != "NameTaken" {
 		t.Errorf("conflict = %v", conflict)
 	}
-	if instances := must(f.client.Instances(t.Context(), []v1alpha1.NodeGroup{*f.spec})); len(instances) > 0 {
+	if instances := must.Get(f.client.Instances(t.Context(), []v1alpha1.NodeGroup{*f.spec})); len(instances) > 0 {
 		t.Errorf("its instances count as ours: %v", instances)
 	}
 	if f.delete(); len(f.changes) > 0 || f.described() == nil {
@@ -297,24 +298,24 @@ func TestAnotherClustersGroupIsNotBorrowed(t *testing.T) {
 func TestDeletingWaitsForTheInstancesAndLeavesNothing(t *testing.T) {
 	f := newFixture(t, "deleted", 1, 1)
 	f.apply(script)
-	if gone := must(f.observe().Delete(t.Context(), f.gate, false)); gone || f.described() == nil {
+	if gone := must.Get(f.observe().Delete(t.Context(), f.gate, false)); gone || f.described() == nil {
 		t.Fatal("deleted a group with instances")
 	}
 	f.delete()
-	if templates := must(f.client.describeTemplates(t.Context(), []string{"test-deleted"})); len(templates) > 0 || f.described() != nil {
+	if templates := must.Get(f.client.describeTemplates(t.Context(), []string{"test-deleted"})); len(templates) > 0 || f.described() != nil {
 		t.Error("something is left")
 	}
-	if running := must(sim.Instances(t.Context(), ownerTag, "test/NodeGroup/deleted")); len(running) > 0 {
+	if running := must.Get(sim.Instances(t.Context(), ownerTag, "test/NodeGroup/deleted")); len(running) > 0 {
 		t.Errorf("still running: %v", running)
 	}
 }
 
 func TestAFailedLaunchIsReportedInTheWordsOfAWS(t *testing.T) {
 	f := newFixture(t, "quota", 1, 1)
-	must(0, sim.FailLaunches(t.Context(), "You have requested more vCPU capacity than your current vCPU limit of 32 allows"))
+	must.Do(sim.FailLaunches(t.Context(), "You have requested more vCPU capacity than your current vCPU limit of 32 allows"))
 	f.apply(script)
 	failure := f.observe().Inspect(script).LaunchFailure
-	must(0, sim.FailLaunches(t.Context(), ""))
+	must.Do(sim.FailLaunches(t.Context(), ""))
 	if !hasFault([]*fault.Fault{failure}, "LaunchFailed", "vCPU limit of 32") || f.observe().Inspect(script).LaunchFailure != nil {
 		t.Errorf("failure = %v", failure)
 	}

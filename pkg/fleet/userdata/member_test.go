@@ -19,6 +19,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -31,7 +32,7 @@ func masterData(t *testing.T, change func(*statefulSpec, *Maker)) (*fleet.UserDa
 		Role: v1alpha1.RoleControlPlane, Members: []v1alpha1.Member{{Name: "a"}}, AWS: &v1alpha1.AWSStatefulNodeGroup{},
 	}}
 	change(&group.Spec, maker)
-	data := must(maker.ForMembers(t.Context(), group, []string{"AWS_REGION=us-east-1"}))["a"]
+	data := must.Get(maker.ForMembers(t.Context(), group, []string{"AWS_REGION=us-east-1"}))["a"]
 	var config struct {
 		Files  []struct{ Path, Permissions, Content string } `json:"write_files"`
 		RunCmd [][]string
@@ -76,8 +77,8 @@ func TestKubeadmAcceptsTheConfigForExternalEtcd(t *testing.T) {
 	config := strings.NewReplacer("${MEMBER_ADDRESS}", "10.0.0.20", "${NODE_NAME}", "master", "${KUBERNETES_VERSION}", "v1.34.0").
 		Replace(files["/etc/clustercloud/kubeadm-node.yaml"] + "---\n" + files["/etc/clustercloud/kubeadm-cluster.yaml"])
 	path := filepath.Join(t.TempDir(), "kubeadm.yaml")
-	must(0, os.WriteFile(path, []byte(config), 0o600))
-	if output, err := exec.Command(must(process.Tool("kubeadm")), "config", "validate", "--config", path).CombinedOutput(); err != nil {
+	must.Do(os.WriteFile(path, []byte(config), 0o600))
+	if output, err := exec.Command(must.Get(process.Tool("kubeadm")), "config", "validate", "--config", path).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s\n%s", err, output, config)
 	}
 	if _, patched := files["/etc/clustercloud/patches/etcd+json.yaml"]; patched || !strings.Contains(config, `["https://10.0.0.10:2379","https://10.0.16.10:2379"]`) ||
@@ -94,7 +95,7 @@ func TestTheProgramIsInstalledOnlyIfItsChecksumIsRight(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }))
 	defer server.Close()
 	dir := t.TempDir()
-	must(0, os.WriteFile(dir+"/ca.crt", must(cert.EncodeCertificates(server.Certificate())), 0o600))
+	must.Do(os.WriteFile(dir+"/ca.crt", must.Get(cert.EncodeCertificates(server.Certificate())), 0o600))
 	for _, expected := range []string{"another program", query} {
 		_, files := masterData(t, func(s *statefulSpec, _ *Maker) {
 			s.Binary = &v1alpha1.Download{URL: server.URL + query, SHA256: fmt.Sprintf("%X", sha256.Sum256([]byte(expected)))}

@@ -25,15 +25,9 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/jointoken"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type provider struct {
 	fleet.Provider
@@ -46,7 +40,7 @@ func (p provider) Region() string     { return p.region }
 var ca, _, _ = cert.GenerateSelfSignedCertKey("kubernetes", nil, nil)
 
 func document(kind, name string, object client.Object) cluster.Document {
-	return cluster.Document{Kind: kind, Key: client.ObjectKey{Name: name}, JSON: must(json.Marshal(object))}
+	return cluster.Document{Kind: kind, Key: client.ObjectKey{Name: name}, JSON: must.Get(json.Marshal(object))}
 }
 
 // setup returns a group on a kubeadm cluster, whose user data is the Secret's if there is one.
@@ -78,7 +72,7 @@ func TestTheBuiltInCloudConfigGivesKubeadmAValidJoinConfiguration(t *testing.T) 
 	for region, domain := range map[string]string{"eu-west-1": "eu-west-1.compute.internal", "us-east-1": "ec2.internal"} {
 		maker, group := setup(nil)
 		maker.Provider = provider{region: region}
-		text, isJinja := strings.CutPrefix(string(must(maker.For(t.Context(), group)).Content), "## template: jinja\n")
+		text, isJinja := strings.CutPrefix(string(must.Get(maker.For(t.Context(), group)).Content), "## template: jinja\n")
 		text = strings.NewReplacer("{{ v1.local_hostname }}", "ip-10-0-0-1", "{{ v1.availability_zone }}", "z", "{{ v1.instance_id }}", "i-1").Replace(text)
 		if !isJinja || !strings.HasPrefix(text, "#cloud-config\n") || regexp.MustCompile(`\{[{%#]`).MatchString(text) {
 			t.Fatalf("cloud-init would misread:\n%s", text)
@@ -86,10 +80,10 @@ func TestTheBuiltInCloudConfigGivesKubeadmAValidJoinConfiguration(t *testing.T) 
 		var config struct {
 			Files []struct{ Content string } `json:"write_files"`
 		}
-		must(0, yaml.Unmarshal([]byte(text), &config))
+		must.Do(yaml.Unmarshal([]byte(text), &config))
 		var discovery []byte
-		must(0, json.Unmarshal([]byte(`"`+config.Files[0].Content+`"`), &discovery))
-		if server := must(clientcmd.Load(discovery)).Clusters[""]; server.Server != "https://api.example.com:6443" || !bytes.Equal(server.CertificateAuthorityData, ca) {
+		must.Do(json.Unmarshal([]byte(`"`+config.Files[0].Content+`"`), &discovery))
+		if server := must.Get(clientcmd.Load(discovery)).Clusters[""]; server.Server != "https://api.example.com:6443" || !bytes.Equal(server.CertificateAuthorityData, ca) {
 			t.Errorf("discovery = %s", discovery)
 		}
 		join := config.Files[1].Content
@@ -101,9 +95,9 @@ func TestTheBuiltInCloudConfigGivesKubeadmAValidJoinConfiguration(t *testing.T) 
 		dir := t.TempDir()
 		path := filepath.Join(dir, "join.yaml")
 		join = strings.Replace(join, "/run/kubeadm", dir, 1) + "  criSocket: unix://" + dir + "/none.sock\n"
-		must(0, os.WriteFile(filepath.Join(dir, "discovery.yaml"), discovery, 0o600))
-		must(0, os.WriteFile(path, []byte(join), 0o600))
-		if output, err := exec.Command(must(process.Tool("kubeadm")), "config", "validate", "--config", path).CombinedOutput(); err != nil {
+		must.Do(os.WriteFile(filepath.Join(dir, "discovery.yaml"), discovery, 0o600))
+		must.Do(os.WriteFile(path, []byte(join), 0o600))
+		if output, err := exec.Command(must.Get(process.Tool("kubeadm")), "config", "validate", "--config", path).CombinedOutput(); err != nil {
 			t.Errorf("kubeadm: %v: %s", err, output)
 		}
 	}
@@ -112,13 +106,13 @@ func TestTheBuiltInCloudConfigGivesKubeadmAValidJoinConfiguration(t *testing.T) 
 func TestOnlyTheFactsThatATemplateUsesReplaceMachines(t *testing.T) {
 	for _, secret := range []map[string]string{nil, {templateKey: "{{ .APIServerEndpoint }} {{ .JoinToken }} {{ .Labels.team }} {{ .KubeletTaints }}"}} {
 		maker, group := setup(secret)
-		before := must(maker.For(t.Context(), group))
+		before := must.Get(maker.For(t.Context(), group))
 		maker.Token, maker.Facts.Proxy.Status.HTTPProxy, group.Spec.Labels["team"], group.Spec.Taints = tokenAt(1e9), "http://proxy", "other", nil
-		if after := must(maker.For(t.Context(), group)); bytes.Equal(after.Content, before.Content) || !bytes.Equal(after.Identity, before.Identity) {
+		if after := must.Get(maker.For(t.Context(), group)); bytes.Equal(after.Content, before.Content) || !bytes.Equal(after.Identity, before.Identity) {
 			t.Errorf("a new token, label and taint: %s became %s", before.Identity, after.Identity)
 		}
 		maker.Facts.Infrastructure.Status.APIServerInternalURL = "https://elsewhere"
-		if after := must(maker.For(t.Context(), group)); bytes.Equal(after.Identity, before.Identity) {
+		if after := must.Get(maker.For(t.Context(), group)); bytes.Equal(after.Identity, before.Identity) {
 			t.Error("a new API server replaces nothing")
 		}
 	}
@@ -132,7 +126,7 @@ func TestSecretsAreReadAsPeopleSaveThem(t *testing.T) {
 	} {
 		maker, group := setup(map[string]string{test.key: test.text})
 		maker.Facts.Proxy.Status.NoProxy = "it's {{ .JoinToken }}"
-		if got := must(maker.For(t.Context(), group)).Content; string(got) != test.want {
+		if got := must.Get(maker.For(t.Context(), group)).Content; string(got) != test.want {
 			t.Errorf("%q gave %q", test.text, got)
 		}
 	}
@@ -156,16 +150,16 @@ func TestBadUserDataIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestTheGuidesTemplateRunsAndItsTableIsComplete(t *testing.T) {
-	guide := string(must(os.ReadFile(process.InCheckout("docs", "node-groups.md"))))
+	guide := string(must.Get(os.ReadFile(process.InCheckout("docs", "node-groups.md"))))
 	for method := range reflect.TypeFor[*Values]().Methods() {
 		if !strings.Contains(guide, "`."+method.Name+"`") {
 			t.Errorf("the guide does not list .%s", method.Name)
 		}
 	}
 	var example corev1.Secret
-	must(0, yaml.UnmarshalStrict([]byte(regexp.MustCompile("(?s)```yaml\n(apiVersion: v1\nkind: Secret[^`]*userDataTemplate[^`]*)```").FindStringSubmatch(guide)[1]), &example))
+	must.Do(yaml.UnmarshalStrict([]byte(regexp.MustCompile("(?s)```yaml\n(apiVersion: v1\nkind: Secret[^`]*userDataTemplate[^`]*)```").FindStringSubmatch(guide)[1]), &example))
 	maker, group := setup(example.StringData)
-	if got := string(must(maker.For(t.Context(), group)).Content); !strings.Contains(got, `"dedicated" = ["batch:NoSchedule"]`) {
+	if got := string(must.Get(maker.For(t.Context(), group)).Content); !strings.Contains(got, `"dedicated" = ["batch:NoSchedule"]`) {
 		t.Errorf("the example gives:\n%s", got)
 	}
 }

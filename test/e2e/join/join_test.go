@@ -31,25 +31,19 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/lab"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 func TestMain(m *testing.M) { lab.Main(m) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // startControlPlane has what `kubeadm init` leaves for a joining node, and no right for any token but ours.
 func startControlPlane(t *testing.T) *localcluster.Cluster {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	caFile, keyFile := filepath.Join(t.TempDir(), "ca.crt"), filepath.Join(t.TempDir(), "ca.key")
-	must(0, cert.WriteCert(caFile, must(cert.EncodeCertificates(must(cert.NewSelfSignedCACert(cert.Config{CommonName: "nodes"}, key))))))
-	must(0, keyutil.WriteKey(keyFile, must(keyutil.MarshalPrivateKeyToPEM(key))))
-	c := must(localcluster.Start(t.Context(), localcluster.Options{
+	must.Do(cert.WriteCert(caFile, must.Get(cert.EncodeCertificates(must.Get(cert.NewSelfSignedCACert(cert.Config{CommonName: "nodes"}, key))))))
+	must.Do(keyutil.WriteKey(keyFile, must.Get(keyutil.MarshalPrivateKeyToPEM(key))))
+	c := must.Get(localcluster.Start(t.Context(), localcluster.Options{
 		Controllers: true, Address: lab.Address,
 		APIServerArgs:         []string{"--enable-bootstrap-token-auth", "--client-ca-file=" + caFile, "--enable-admission-plugins=NodeRestriction"},
 		ControllerManagerArgs: []string{"--cluster-signing-cert-file=" + caFile, "--cluster-signing-key-file=" + keyFile},
@@ -59,9 +53,9 @@ func startControlPlane(t *testing.T) *localcluster.Cluster {
 		"kubeadm-config": {"ClusterConfiguration": "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.0\n"},
 		"kubelet-config": {"kubelet": "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nserverTLSBootstrap: true\nresolvConf: \"\"\n"},
 	} {
-		must(0, c.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}, Data: data}))
+		must.Do(c.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}, Data: data}))
 	}
-	must(0, c.SetInfrastructure(t.Context(), &configv1.Infrastructure{
+	must.Do(c.SetInfrastructure(t.Context(), &configv1.Infrastructure{
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{cluster.StandaloneAnnotation: "true"}},
 		Status: configv1.InfrastructureStatus{
 			InfrastructureName: "lab", APIServerInternalURL: c.Config.Host, ControlPlaneTopology: configv1.SingleReplicaTopologyMode,
@@ -79,19 +73,19 @@ func boot(t *testing.T, instance awssim.Instance, userData string) {
 		RunCmd [][]string
 	}
 	jinja := strings.NewReplacer("{{ v1.local_hostname }}", host, "{{ v1.availability_zone }}", instance.Zone, "{{ v1.instance_id }}", instance.ID)
-	must(0, yaml.Unmarshal([]byte(jinja.Replace(userData)), &config))
+	must.Do(yaml.Unmarshal([]byte(jinja.Replace(userData)), &config))
 
 	node := lab.StartNode(t, host, instance.PrivateIP)
 	for _, file := range config.Files {
 		if file.Encoding == "b64" {
-			file.Content = string(must(base64.StdEncoding.DecodeString(file.Content)))
+			file.Content = string(must.Get(base64.StdEncoding.DecodeString(file.Content)))
 		}
 		node.Run(t, "sh", "-c", `mkdir -p "${0%/*}" && printf %s "$1" >"$0"`, file.Path, file.Content)
 	}
 	var output strings.Builder
 	join := node.Command(t.Context(), append(config.RunCmd[0], "--ignore-preflight-errors=all")...)
 	join.Stdout, join.Stderr = &output, &output
-	must(0, join.Start())
+	must.Do(join.Start())
 	var flags []byte
 	if process.Await(t.Context(), func() (err error) {
 		flags, err = os.ReadFile(node.Path("/var/lib/kubelet/kubeadm-flags.env"))
@@ -107,27 +101,27 @@ func boot(t *testing.T, instance awssim.Instance, userData string) {
 
 func TestAMachineJoinsWithTheBuiltInUserDataAndGetsBothCertificates(t *testing.T) {
 	ctx, c := t.Context(), startControlPlane(t)
-	sim := must(awssim.Start(ctx, must(process.Tool("moto_server"))))
+	sim := must.Get(awssim.Start(ctx, must.Get(process.Tool("moto_server"))))
 	defer sim.Stop()
-	group := must(sim.CreateNetwork(ctx, "lab")).NodeGroup("batch", 1, 1)
+	group := must.Get(sim.CreateNetwork(ctx, "lab")).NodeGroup("batch", 1, 1)
 	group.Spec.Labels = map[string]v1alpha1.LabelValue{"team": "batch", "node-role.kubernetes.io/batch": "yes"}
 	group.Spec.Taints = []v1alpha1.Taint{{Key: "dedicated", Value: "batch", Effect: corev1.TaintEffectNoSchedule}}
-	must(0, c.Client.Create(ctx, group))
-	operator := must(process.Start(filepath.Join(c.Dir, "operator.log"), sim.Env(), must(process.Operator()), "start", "--apiserver-url-file=",
-		"--metrics-bind-address=0", "--health-addr=0", "--kubeconfig="+must(c.WriteKubeconfig("operator", must(c.OperatorConfig(ctx))))))
+	must.Do(c.Client.Create(ctx, group))
+	operator := must.Get(process.Start(filepath.Join(c.Dir, "operator.log"), sim.Env(), must.Get(process.Operator()), "start", "--apiserver-url-file=",
+		"--metrics-bind-address=0", "--health-addr=0", "--kubeconfig="+must.Get(c.WriteKubeconfig("operator", must.Get(c.OperatorConfig(ctx))))))
 	defer operator.Kill()
 
 	var instances []awssim.Instance
-	must(0, operator.Await(ctx, func() (err error) {
+	must.Do(operator.Await(ctx, func() (err error) {
 		if instances, err = sim.Instances(ctx, "Name", "lab-batch"); len(instances) == 0 {
 			return errors.Join(err, errors.New("no instance"))
 		}
 		return err
 	}))
-	attribute := must(sim.EC2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &instances[0].ID, Attribute: "userData"}))
-	boot(t, instances[0], string(must(base64.StdEncoding.DecodeString(*attribute.UserData.Value))))
+	attribute := must.Get(sim.EC2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &instances[0].ID, Attribute: "userData"}))
+	boot(t, instances[0], string(must.Get(base64.StdEncoding.DecodeString(*attribute.UserData.Value))))
 
-	must(0, operator.Await(ctx, func() error {
+	must.Do(operator.Await(ctx, func() error {
 		var node corev1.Node
 		var requests certificatesv1.CertificateSigningRequestList
 		if err := errors.Join(c.Client.Get(ctx, client.ObjectKey{Name: instances[0].PrivateDNSName}, &node), c.Client.List(ctx, &requests)); err != nil {

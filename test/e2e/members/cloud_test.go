@@ -27,6 +27,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/lab"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
@@ -38,13 +39,6 @@ const (
 var ports atomic.Int32
 
 func TestMain(m *testing.M) { lab.Main(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // cloud is one simulated account.
 type cloud struct {
@@ -58,18 +52,18 @@ type cloud struct {
 }
 
 func newCloud(t *testing.T) *cloud {
-	c := &cloud{T: t, sim: must(awssim.Start(t.Context(), must(process.Tool("moto_server")))), loops: map[string]string{}}
+	c := &cloud{T: t, sim: must.Get(awssim.Start(t.Context(), must.Get(process.Tool("moto_server")))), loops: map[string]string{}}
 	t.Cleanup(c.sim.Stop)
-	c.Network, c.api = must(c.sim.CreateNetwork(t.Context(), "lab")), c.serve(c.sim)
+	c.Network, c.api = must.Get(c.sim.CreateNetwork(t.Context(), "lab")), c.serve(c.sim)
 	// The lab's own namespace is the VPC's router.
 	for _, setting := range []string{"ip_forward", "conf/all/rp_filter"} {
-		must(0, os.WriteFile("/proc/sys/net/ipv4/"+setting, []byte("1"), 0))
+		must.Do(os.WriteFile("/proc/sys/net/ipv4/"+setting, []byte("1"), 0))
 	}
 	return c
 }
 
 func (c *cloud) serve(handler http.Handler) (url string) {
-	listener, server := must(net.Listen("tcp", lab.Address+":0")), &http.Server{Handler: handler}
+	listener, server := must.Get(net.Listen("tcp", lab.Address+":0")), &http.Server{Handler: handler}
 	go func() { _ = server.Serve(listener) }()
 	c.Cleanup(func() { server.Close() })
 	return "http://" + listener.Addr().String()
@@ -85,23 +79,23 @@ func (c *cloud) run(args ...string) string {
 }
 
 func (c *cloud) writeObjects(objects ...any) (path string) {
-	text := must(yaml.Marshal(&configv1.Infrastructure{
+	text := must.Get(yaml.Marshal(&configv1.Infrastructure{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "config.openshift.io/v1", Kind: "Infrastructure"},
 		ObjectMeta: metav1.ObjectMeta{Name: cluster.Singleton, Annotations: map[string]string{cluster.StandaloneAnnotation: "true"}},
 		Status: configv1.InfrastructureStatus{InfrastructureName: c.ClusterID, APIServerInternalURL: "https://" + apiEndpoint,
 			PlatformStatus: &configv1.PlatformStatus{Type: configv1.AWSPlatformType, AWS: &configv1.AWSPlatformStatus{Region: awssim.Region}}},
 	}))
 	for _, object := range objects {
-		text = slices.Concat(text, []byte("---\n"), must(yaml.Marshal(object)))
+		text = slices.Concat(text, []byte("---\n"), must.Get(yaml.Marshal(object)))
 	}
 	path = filepath.Join(c.TempDir(), "cluster.yaml")
-	must(0, os.WriteFile(path, text, 0o600))
+	must.Do(os.WriteFile(path, text, 0o600))
 	return path
 }
 
 func (c *cloud) provision(group *v1alpha1.StatefulNodeGroup) {
 	file := c.writeObjects(group)
-	c.run(slices.Concat([]string{"env", "-i"}, c.sim.Env(), []string{must(process.Operator()), "provision", "-f", file, "--cluster-infrastructure-file", file})...)
+	c.run(slices.Concat([]string{"env", "-i"}, c.sim.Env(), []string{must.Get(process.Operator()), "provision", "-f", file, "--cluster-infrastructure-file", file})...)
 }
 
 // loop returns the volume's device, which the kernel frees when the test ends, however it does.
@@ -110,7 +104,7 @@ func (c *cloud) loop(volumeID string) string {
 		image := filepath.Join(c.TempDir(), volumeID)
 		c.run("truncate", "--size=1G", image)
 		device := c.run("losetup", "--find", "--show", image)
-		held := must(os.Open(device))
+		held := must.Get(os.Open(device))
 		c.Cleanup(func() { held.Close() })
 		c.run("losetup", "--detach", device)
 		c.loops[volumeID] = device
@@ -133,19 +127,19 @@ type machine struct {
 // boot starts the member's current instance, with the files of its user data.
 func (c *cloud) boot(group, member string) *machine {
 	name := c.ClusterID + "-" + group + "-" + member
-	m := &machine{cloud: c, instance: must(c.sim.Instances(c.Context(), "aws:autoscaling:groupName", name))[0]}
+	m := &machine{cloud: c, instance: must.Get(c.sim.Instances(c.Context(), "aws:autoscaling:groupName", name))[0]}
 	m.Node = lab.StartNode(c.T, m.instance.PrivateDNSName, m.instance.PrivateIP)
 	m.env = awssim.EnvAt(c.api, c.serve(awssim.Metadata(m.instance)))
-	m.WriteFile(c.T, program, must(os.ReadFile(must(process.Operator()))))
-	must(0, os.Chmod(m.Path(program), 0o755))
-	files := must(c.sim.CloudConfigFiles(c.Context(), name))
+	m.WriteFile(c.T, program, must.Get(os.ReadFile(must.Get(process.Operator()))))
+	must.Do(os.Chmod(m.Path(program), 0o755))
+	files := must.Get(c.sim.CloudConfigFiles(c.Context(), name))
 	for path, content := range files {
 		m.WriteFile(c.T, path, []byte(content))
 	}
 	m.command = strings.Fields(regexp.MustCompile(`ExecStart=\S+ (.*)`).FindStringSubmatch(files["/etc/systemd/system/cluster-member.service"])[1])
 
 	_, interfaces, err := c.sim.MemberDisks(c.Context(), c.Network, group)
-	for _, nic := range must(interfaces, err) {
+	for _, nic := range must.Get(interfaces, err) {
 		tag := func(key string) string {
 			return *nic.TagSet[slices.IndexFunc(nic.TagSet, func(t types.Tag) bool { return *t.Key == key })].Value
 		}
@@ -162,7 +156,7 @@ func (m *machine) plugIn(device string) {
 	major, minor, _ := strings.Cut(c.run("mountpoint", "--devno", c.loop(m.volumeID)), ":")
 	m.Run(c.T, "mknod", device, "b", major, minor)
 
-	network := must(os.Open("/proc/self/ns/net"))
+	network := must.Get(os.Open("/proc/self/ns/net"))
 	defer network.Close()
 	add := m.Command(c.Context(), "ip", "link", "add", "eth1", "address", m.mac, "type", "veth", "peer", "name", port, "netns", "/proc/self/fd/3")
 	add.ExtraFiles = []*os.File{network}
@@ -173,7 +167,7 @@ func (m *machine) plugIn(device string) {
 	c.run("ip", "address", "add", fmt.Sprintf("10.0.%d.1/32", address[2]&^15), "dev", port)
 	c.run("ip", "link", "set", port, "up")
 	c.run("ip", "route", "replace", m.address+"/32", "dev", port)
-	must(0, os.WriteFile("/proc/sys/net/ipv4/conf/"+port+"/proxy_arp", []byte("1"), 0))
+	must.Do(os.WriteFile("/proc/sys/net/ipv4/conf/"+port+"/proxy_arp", []byte("1"), 0))
 }
 
 // member runs the program on the machine.
@@ -187,5 +181,5 @@ func (m *machine) member(ctx context.Context, args ...string) (string, error) {
 // crash cuts the power, after which the group launches another instance.
 func (m *machine) crash() {
 	m.PowerOff()
-	must(0, m.cloud.sim.Crash(m.cloud.Context(), m.instance.ID))
+	must.Do(m.cloud.sim.Crash(m.cloud.Context(), m.instance.ID))
 }

@@ -28,12 +28,13 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/lab"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/machines"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
 
 // balance stands in for the load balancer: a connection goes to the first API server that takes it.
 func balance(t *testing.T, addresses []string) {
-	listener := must(net.Listen("tcp", apiEndpoint))
+	listener := must.Get(net.Listen("tcp", apiEndpoint))
 	t.Cleanup(func() { listener.Close() })
 	forward := func(from net.Conn) {
 		defer from.Close()
@@ -60,12 +61,12 @@ func (c *cloud) bootMaster(name string) *machine {
 	// The controller manager's pod makes a folder there.
 	m.Run(c.T, "mount", "-t", "tmpfs", "tmpfs", "/usr/libexec")
 	version, etcdVersion := strings.TrimSpace(m.Run(c.T, "kubeadm", "version", "--output=short")), strings.Fields(m.Run(c.T, "etcd", "--version"))[2]
-	m.Import(c.T, lab.ImageOf(c.T, "localhost/etcd:"+etcdVersion, must(process.Tool("etcd"))))
+	m.Import(c.T, lab.ImageOf(c.T, "localhost/etcd:"+etcdVersion, must.Get(process.Tool("etcd"))))
 	for _, server := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		m.Import(c.T, lab.ImageOf(c.T, "localhost/"+server+":"+version, must(process.Tool(server))))
+		m.Import(c.T, lab.ImageOf(c.T, "localhost/"+server+":"+version, must.Get(process.Tool(server))))
 	}
 	adapt := func(path, pattern, replacement string) {
-		m.WriteFile(c.T, path, regexp.MustCompile(pattern).ReplaceAll(must(os.ReadFile(m.Path(path))), []byte(replacement)))
+		m.WriteFile(c.T, path, regexp.MustCompile(pattern).ReplaceAll(must.Get(os.ReadFile(m.Path(path))), []byte(replacement)))
 	}
 	adapt("/etc/clustercloud/kubeadm-node.yaml", `ignorePreflightErrors: \[[^]]*\]`, "ignorePreflightErrors: [all]\n  imagePullPolicy: Never")
 	adapt("/etc/clustercloud/kubeadm-cluster.yaml", `  local:`, "  local:\n    imageTag: "+etcdVersion)
@@ -108,7 +109,7 @@ func startAll(t *testing.T, masters ...*machine) {
 
 // troubles returns what the operator would say of the masters.
 func (c *cloud) troubles(group *v1alpha1.StatefulNodeGroup, keys map[string][]byte, masters []*machine) error {
-	files := must(cluster.ReadFiles(c.writeObjects(
+	files := must.Get(cluster.ReadFiles(c.writeObjects(
 		&corev1.Secret{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "masters-etcd-client"},
 			Data: map[string][]byte{"ca.crt": keys["etcd/ca.crt"], "tls.crt": keys["apiserver-etcd-client.crt"], "tls.key": keys["apiserver-etcd-client.key"]}},
 		&corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "kube-root-ca.crt"},
@@ -135,8 +136,8 @@ func asErrors[E error](list []E) (errs []error) {
 }
 
 func TestKubeadmMakesThreeMastersAndTheAPIOutlivesAnyOne(t *testing.T) {
-	c, keys, names := newCloud(t), must(machines.Keys()), []string{"a", "b", "c"}
-	must(0, c.sim.PutKeys(t.Context(), c.Network, keys))
+	c, keys, names := newCloud(t), must.Get(machines.Keys()), []string{"a", "b", "c"}
+	must.Do(c.sim.PutKeys(t.Context(), c.Network, keys))
 	group := c.StatefulNodeGroup("masters", v1alpha1.RoleControlPlane, names...)
 	group.Spec.ControlPlane = &v1alpha1.ControlPlaneSettings{ImageRepository: "localhost", CertSANs: []string{"api.example.com"}}
 	c.provision(group)
@@ -156,11 +157,11 @@ func TestKubeadmMakesThreeMastersAndTheAPIOutlivesAnyOne(t *testing.T) {
 	}
 	await(func() error { return c.troubles(group, keys, masters) })
 
-	config := must(clientcmd.RESTConfigFromKubeConfig(must(os.ReadFile(masters[0].Path("/etc/kubernetes/admin.conf")))))
+	config := must.Get(clientcmd.RESTConfigFromKubeConfig(must.Get(os.ReadFile(masters[0].Path("/etc/kubernetes/admin.conf")))))
 	config.Timeout, config.NextProtos = 3*time.Second, []string{"http/1.1"}
-	api := must(client.New(config, client.Options{}))
+	api := must.Get(client.New(config, client.Options{}))
 	var nodes corev1.NodeList
-	must(0, api.List(t.Context(), &nodes, client.HasLabels{"node-role.kubernetes.io/control-plane"}))
+	must.Do(api.List(t.Context(), &nodes, client.HasLabels{"node-role.kubernetes.io/control-plane"}))
 	if len(nodes.Items) != 3 || !strings.HasPrefix(nodes.Items[0].Spec.ProviderID, "aws:///us-east-1") {
 		t.Fatalf("the control plane is %v", nodes.Items)
 	}
