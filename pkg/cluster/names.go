@@ -41,6 +41,8 @@ const (
 	SourceAnnotation = "clustercloud.io/source"
 	// BundleLabel marks an object as ours and names its bundle. Only such objects are pruned.
 	BundleLabel = "clustercloud.io/bundle"
+	// RootCA is the ConfigMap that Kubernetes puts into every namespace, with the API server's CA under RootCAKey.
+	RootCA, RootCAKey = "kube-root-ca.crt", "ca.crt"
 	// FleetCredentials is the Secret in Namespace with which the operator and the autoscaler manage machines.
 	FleetCredentials = "node-group-credentials"
 	// StandaloneAnnotation, set to "true" on Infrastructure, marks a cluster without OpenShift.

@@ -67,9 +67,9 @@ func (v *View) RemoveFromEtcd(ctx context.Context, m Member) error {
 // probeAPIServers asks each at its own address. etcd alone would let a rollout replace every API server with a broken one.
 func probeAPIServers(ctx context.Context, from cluster.Getter, members []Member) map[string]string {
 	var holder corev1.ConfigMap
-	key, roots := client.ObjectKey{Namespace: cluster.Namespace, Name: "kube-root-ca.crt"}, x509.NewCertPool()
+	key, roots := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.RootCA}, x509.NewCertPool()
 	noCA := from.Get(ctx, key, &holder)
-	if noCA == nil && !roots.AppendCertsFromPEM([]byte(holder.Data["ca.crt"])) {
+	if noCA == nil && !roots.AppendCertsFromPEM([]byte(holder.Data[cluster.RootCAKey])) {
 		noCA = errors.New("it has no certificate")
 	}
 	prober := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true,

@@ -49,7 +49,7 @@ func setup(secret map[string]string) (*Maker, *v1alpha1.NodeGroup) {
 		Labels: map[string]v1alpha1.LabelValue{"team": "true", "node-role.kubernetes.io/batch": "", "node.kubernetes.io/pool": "1"},
 		Taints: []v1alpha1.Taint{{Key: "dedicated", Value: "batch", Effect: "NoSchedule"}},
 	}}
-	files := cluster.Files{document("ConfigMap", rootCA, &corev1.ConfigMap{Data: map[string]string{rootCAKey: string(ca)}})}
+	files := cluster.Files{document("ConfigMap", cluster.RootCA, &corev1.ConfigMap{Data: map[string]string{cluster.RootCAKey: string(ca)}})}
 	if secret != nil {
 		group.Spec.UserData = &v1alpha1.UserDataSource{SecretName: "mine"}
 		data := map[string][]byte{}

@@ -18,9 +18,6 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 )
 
-// rootCA is the ConfigMap that Kubernetes puts into every namespace.
-const rootCA, rootCAKey = "kube-root-ca.crt", "ca.crt"
-
 // ClusterValues are what every template sees. They are methods, so that a template needs, and is replaced for,
 // only the facts that it uses.
 type ClusterValues struct {
@@ -63,13 +60,13 @@ func (v *ClusterValues) APIServerEndpoint() (string, error) {
 // CACertificate is the API server's CA, in PEM.
 func (v *ClusterValues) CACertificate() (string, error) {
 	var holder corev1.ConfigMap
-	key := client.ObjectKey{Namespace: cluster.Namespace, Name: rootCA}
+	key := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.RootCA}
 	if err := v.maker.From.Get(v.ctx, key, &holder); err != nil {
-		return "", fault.New("ClusterCAMissing", "the user data needs %s, with the API server's CA under the key %s: %v", cluster.Describe(&holder, key), rootCAKey, err)
+		return "", fault.New("ClusterCAMissing", "the user data needs %s, with the API server's CA under the key %s: %v", cluster.Describe(&holder, key), cluster.RootCAKey, err)
 	}
-	certificates, err := cert.ParseCertsPEM([]byte(holder.Data[rootCAKey]))
+	certificates, err := cert.ParseCertsPEM([]byte(holder.Data[cluster.RootCAKey]))
 	if err != nil {
-		return "", fault.Invalid("ClusterCAMissing", "%s has no PEM certificate under the key %s", cluster.Describe(&holder, key), rootCAKey)
+		return "", fault.Invalid("ClusterCAMissing", "%s has no PEM certificate under the key %s", cluster.Describe(&holder, key), cluster.RootCAKey)
 	}
 	// Encoded afresh, so that a copy in a file gives the same user data as the original.
 	text, err := cert.EncodeCertificates(certificates...)
