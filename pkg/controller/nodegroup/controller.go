@@ -24,11 +24,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
 )
 
-// The waits, in ticks.
-const (
-	// autoscalerLagTicks covers the minute for which the autoscaler caches the groups, and one of its loops.
-	autoscalerLagTicks = 9
-)
+// autoscalerLagTicks covers the minute for which the autoscaler caches the groups, and one of its loops.
+const autoscalerLagTicks = 9
 
 // Reconciler keeps the NodeGroups.
 type Reconciler struct {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
@@ -22,9 +20,6 @@ type group struct {
 	// cloud is nil if the cloud could not be read.
 	cloud fleet.Group
 	state fleet.State
-
-	// gone is true once the NodeGroup is.
-	gone bool
 }
 
 func (g *group) reconcile(ctx context.Context) {
@@ -39,8 +34,7 @@ func (g *group) reconcile(ctx context.Context) {
 	switch {
 	case g.facts.Settings.ManagementState == v1alpha1.Unmanaged:
 		g.Wait = tend.ErrUnmanaged
-	case g.Deleting() && !controllerutil.ContainsFinalizer(g.Object, tend.Finalizer):
-		g.gone = true
+	case g.Gone():
 	case g.Deleting() && (g.state.Borrowed || g.state.Capacity == 0 && len(g.state.Instances) == 0):
 		g.Fail(g.finalize(ctx))
 	case g.state.Conflict == nil:
@@ -72,7 +66,7 @@ func (g *group) inspect(ctx context.Context) (userData *fleet.UserData) {
 func (g *group) advance(ctx context.Context, userData *fleet.UserData, broken bool) error {
 	// Only now, so that a group that never reached the cloud can be deleted without reaching it.
 	if g.state.Exists || !broken {
-		if err := g.SetFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
+		if err := g.AddFinalizer(ctx); err != nil {
 			return err
 		}
 	}
@@ -138,13 +132,11 @@ func (g *group) finalize(ctx context.Context) error {
 		}
 	}
 	gone, err := g.cloud.Delete(ctx, g.Gate(ctx), false)
-	if err != nil || !gone || g.Clock.Since(g.Object.DeletionTimestamp.Time) < tend.VisibilityTicks*g.Tick {
+	if err != nil || !gone || !g.CloudHasCaughtUp() {
 		return err
 	}
 	if err := g.forgetTokens(ctx); err != nil {
 		return err
 	}
-	err = g.SetFinalizer(ctx, controllerutil.RemoveFinalizer)
-	g.gone = err == nil
-	return err
+	return g.RemoveFinalizer(ctx)
 }

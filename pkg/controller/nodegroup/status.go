@@ -44,7 +44,7 @@ func (g *group) count(status *v1alpha1.NodeGroupStatus) {
 
 func (g *group) writeStatus(ctx context.Context) error {
 	before, after := g.Object.Status, g.status()
-	if g.gone || equality.Semantic.DeepEqual(before, after) {
+	if g.Gone() || equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}
 	g.Object.Status = after

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -30,11 +29,10 @@ type group struct {
 	warnings []*fault.Fault
 	// replacing is what the status is to say.
 	replacing *v1alpha1.Replacement
-	gone      bool
 }
 
 func (g *group) reconcile(ctx context.Context) error {
-	if g.gone = g.Deleting() && !controllerutil.ContainsFinalizer(g.Object, tend.Finalizer); g.gone {
+	if g.Gone() {
 		return nil
 	}
 	if err := g.observe(ctx); err != nil {
@@ -53,7 +51,7 @@ func (g *group) reconcile(ctx context.Context) error {
 		return nil
 	}
 	// Only now, so that deleting a group that was refused deletes nothing.
-	if err := g.SetFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
+	if err := g.AddFinalizer(ctx); err != nil {
 		return err
 	}
 	complete, err := stateful.EnsureAll(ctx, g.Gate(ctx), g.cloud, g.Object, g.view.Members, g.userData)
@@ -202,12 +200,10 @@ func (g *group) finalize(ctx context.Context) error {
 		allGone = allGone && gone
 		g.Fail(err)
 	}
-	if !allGone || g.Clock.Since(g.Object.DeletionTimestamp.Time) < tend.VisibilityTicks*g.Tick {
+	if !allGone || !g.CloudHasCaughtUp() {
 		return nil
 	}
-	err := g.SetFinalizer(ctx, controllerutil.RemoveFinalizer)
-	g.gone = err == nil
-	return err
+	return g.RemoveFinalizer(ctx)
 }
 
 func (g *group) areWholeControlPlane(members ...stateful.Member) bool {

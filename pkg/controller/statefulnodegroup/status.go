@@ -13,7 +13,7 @@ import (
 
 func (g *group) writeStatus(ctx context.Context) error {
 	before, after := g.Object.Status, g.status()
-	if g.gone || equality.Semantic.DeepEqual(before, after) {
+	if g.Gone() || equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}
 	g.Object.Status = after

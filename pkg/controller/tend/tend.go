@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
@@ -25,8 +26,8 @@ const (
 
 	// RestTicks is between passes while every group is at rest.
 	RestTicks = 6
-	// VisibilityTicks is how long the cloud may take to show what was just created.
-	VisibilityTicks = 2
+	// visibilityTicks is how long the cloud may take to show what was just created.
+	visibilityTicks = 2
 )
 
 // ErrUnmanaged refuses a change.
@@ -49,8 +50,27 @@ type Group[Object client.Object] struct {
 // Deleting tells whether the group waits for its finalizers.
 func (g *Group[Object]) Deleting() bool { return g.Object.GetDeletionTimestamp() != nil }
 
-// SetFinalizer takes controllerutil's AddFinalizer or RemoveFinalizer.
-func (g *Group[Object]) SetFinalizer(ctx context.Context, change func(client.Object, string) bool) error {
+// Gone tells whether a deleted group no longer waits for us.
+func (g *Group[Object]) Gone() bool {
+	return g.Deleting() && !controllerutil.ContainsFinalizer(g.Object, Finalizer)
+}
+
+// CloudHasCaughtUp tells whether all that was created before the group's deletion would show by now.
+func (g *Group[Object]) CloudHasCaughtUp() bool {
+	return g.Clock.Since(g.Object.GetDeletionTimestamp().Time) >= visibilityTicks*g.Tick
+}
+
+// AddFinalizer keeps the group until its machines are gone.
+func (g *Group[Object]) AddFinalizer(ctx context.Context) error {
+	return g.setFinalizer(ctx, controllerutil.AddFinalizer)
+}
+
+// RemoveFinalizer lets the group go.
+func (g *Group[Object]) RemoveFinalizer(ctx context.Context) error {
+	return g.setFinalizer(ctx, controllerutil.RemoveFinalizer)
+}
+
+func (g *Group[Object]) setFinalizer(ctx context.Context, change func(client.Object, string) bool) error {
 	changed := g.Object.DeepCopyObject().(Object)
 	if !change(changed, Finalizer) {
 		return nil
