@@ -206,7 +206,7 @@ func (g *statefulGroup) instanceOf(m *member) *instance {
 	if m.group == nil || deleting(m.group) {
 		return nil
 	}
-	instances := g.inventory.members(m.group)
+	instances := g.inventory.instancesOf(m.group)
 	if len(instances) == 0 {
 		return nil
 	}

@@ -81,15 +81,15 @@ func (c *Client) Instances(ctx context.Context, specs []v1alpha1.NodeGroup) (map
 		g := c.nodeGroup(&specs[i])
 		groups[specs[i].Name], names = g, append(names, g.name)
 	}
-	inv, err := c.readMembers(ctx, names)
+	inv, err := c.readGroups(ctx, names)
 	if err != nil {
 		return nil, err
 	}
 	instances := map[string][]fleet.Instance{}
 	for name, g := range groups {
 		if group := inv.groups[g.name]; group != nil && tagsOfGroup(group)[ownerTag] == g.owner {
-			for _, member := range inv.members(group) {
-				instances[name] = append(instances[name], member.Instance)
+			for _, machine := range inv.instancesOf(group) {
+				instances[name] = append(instances[name], machine.Instance)
 			}
 		}
 	}
@@ -120,9 +120,9 @@ func (g *nodeGroup) Inspect(userData *fleet.UserData) fleet.State {
 	if userData != nil && !g.borrowed {
 		revision = g.revision(userData)
 	}
-	for _, member := range g.inventory.members(g.observed) {
-		member.Outdated = revision != "" && g.outdated(member, revision)
-		state.Instances = append(state.Instances, member.Instance)
+	for _, machine := range g.inventory.instancesOf(g.observed) {
+		machine.Outdated = revision != "" && g.outdated(machine, revision)
+		state.Instances = append(state.Instances, machine.Instance)
 	}
 	return state
 }
@@ -147,7 +147,7 @@ func (g *nodeGroup) conflict() *fault.Fault {
 		return fault.Invalid("NameTaken", "Auto Scaling group %s belongs to %s", g.name, current[ownerTag])
 	}
 	// The autoscaler terminates instances that are not Nodes, so a mistyped name must not reach it.
-	if !current.has(clusterTag) && !slices.ContainsFunc(g.inventory.members(g.observed), func(i instance) bool { return i.inCluster }) {
+	if !current.has(clusterTag) && !slices.ContainsFunc(g.inventory.instancesOf(g.observed), func(i instance) bool { return i.inCluster }) {
 		return fault.Invalid("GroupNotInCluster", "neither Auto Scaling group %s nor its instances have the tag %s: "+
 			"add it if the group is this cluster's", g.name, clusterTag)
 	}

@@ -194,7 +194,7 @@ func (c *Client) setCapacity(ctx context.Context, gate fleet.Gate, name string, 
 	if err != nil {
 		return err
 	}
-	if members := slices.DeleteFunc(fresh.Instances, func(i asgtypes.Instance) bool { return !counts(i) }); to < from && int32(len(members)) > to {
+	if counted := slices.DeleteFunc(fresh.Instances, func(i asgtypes.Instance) bool { return !counts(i) }); to < from && int32(len(counted)) > to {
 		return changedMeanwhile(name)
 	}
 	return gate(fmt.Sprintf("set the capacity of Auto Scaling group %s from %d to %d", name, from, to), func() error {
