@@ -3,6 +3,7 @@ package userdata
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -114,6 +115,24 @@ func TestOnlyTheFactsThatATemplateUsesReplaceMachines(t *testing.T) {
 		maker.Facts.Infrastructure.Status.APIServerInternalURL = "https://elsewhere"
 		if after := must.Get(maker.For(t.Context(), group)); bytes.Equal(after.Identity, before.Identity) {
 			t.Error("a new API server replaces nothing")
+		}
+	}
+}
+
+// A release that changed these would replace every machine of every cluster.
+func TestIdentitiesStayTheSameAcrossReleases(t *testing.T) {
+	maker, group := setup(map[string]string{templateKey: "{{ .Region }} {{ .ClusterName }}"})
+	own := must.Get(maker.For(t.Context(), group))
+	maker, group = setup(nil)
+	worker := must.Get(maker.For(t.Context(), group))
+	master, _ := masterData(t, func(*statefulSpec, *Maker) {})
+	for data, want := range map[*fleet.UserData]string{
+		own:    `{{ .Region }} {{ .ClusterName }}["eu-west-1" "test"]`,
+		worker: fmt.Sprintf(`userdata/aws-kubeadm.cloud-config[%q "api.example.com:6443" "eu-west-1"]`, ca),
+		master: `userdata/member.cloud-config["" "/clustercloud/test" "api.example.com:6443" "test"]`,
+	} {
+		if string(data.Identity) != want {
+			t.Errorf("got %s, want %s", data.Identity, want)
 		}
 	}
 }
