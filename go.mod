@@ -3,6 +3,7 @@ module github.com/cluster-cloud/cluster-cloud-operator
 go 1.26.0
 
 require (
+	github.com/DataDog/datadog-agent/pkg/template v0.86.3
 	github.com/aws/aws-sdk-go-v2 v1.51.1
 	github.com/aws/aws-sdk-go-v2/config v1.34.2
 	github.com/aws/aws-sdk-go-v2/credentials v1.22.2

@@ -35,7 +35,7 @@ spec:
       {{- end }}
       containers:
       - name: cloud-node-manager
-        {{- with .Program .Platform.NodeManager }}
+        {{- with program . .Platform.NodeManager }}
         image: {{ json .Image }}
         command: [{{ json .Binary }}]
         {{- end }}
@@ -46,10 +46,10 @@ spec:
         {{- if $stackHub }}
         - --use-instance-metadata=false
         - --cloud-config={{ .Platform.ConfigPath }}
-        - -v={{ .Facts.Settings.LogLevel.Verbosity .Platform.Verbosity }}
+        - -v={{ verbosity .Facts.Settings.LogLevel .Platform.Verbosity }}
         {{- else }}
         - --enable-deprecated-beta-topology-labels
-        - -v={{ .Facts.Settings.LogLevel.Verbosity 0 }}
+        - -v={{ verbosity .Facts.Settings.LogLevel 0 }}
         {{- end }}
         {{- range .TLSArgs }}
         - {{ json . }}

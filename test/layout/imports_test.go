@@ -85,7 +85,8 @@ func mayImport(file, imported string) bool {
 		return false
 	}
 	// The clientset would link every kind's client: a sixth of the binary.
-	if imported == "k8s.io/client-go/kubernetes" {
+	// text/template may call any method by name, so the linker would keep them all: a fifth.
+	if imported == "k8s.io/client-go/kubernetes" || imported == "text/template" {
 		return false
 	}
 	dir, ours := strings.CutPrefix(imported, module)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -119,6 +118,16 @@ func TestOnlyTheFactsThatATemplateUsesReplaceMachines(t *testing.T) {
 	}
 }
 
+func TestAValueIsWorkedOutOnlyIfTheTemplateComesToIt(t *testing.T) {
+	maker, group := setup(map[string]string{templateKey: `{{ define "name" }}{{ .GroupName }}{{ end }}# .CACertificate
+{{ if .HTTPProxy }}{{ .JoinToken }}{{ .ClusterName }}{{ end }}{{ range .Taints }}{{ .Key }} {{ $.Region }} {{ template "name" $ }}{{ end }}`})
+	maker.Token = nil
+	data := must.Get(maker.For(t.Context(), group))
+	if string(data.Content) != "# .CACertificate\ndedicated eu-west-1 batch" || !bytes.HasSuffix(data.Identity, []byte(`}}["" "eu-west-1"]`)) {
+		t.Errorf("got %q, with the identity %s", data.Content, data.Identity)
+	}
+}
+
 // A release that changed these would replace every machine of every cluster.
 func TestIdentitiesStayTheSameAcrossReleases(t *testing.T) {
 	maker, group := setup(map[string]string{templateKey: "{{ .Region }} {{ .ClusterName }}"})
@@ -158,6 +167,7 @@ func TestBadUserDataIsRefusedWithItsCause(t *testing.T) {
 		"userDataTemplate:2":            {templateKey: "hunter2\n{{ .Nothing }}"},
 		"unclosed action":               {templateKey: "hunter2 {{"},
 		`no entry for key "absent"`:     {templateKey: "{{ .Labels.absent }}"},
+		`no entry for key "Region"`:     {templateKey: "{{ .Labels.Region }}"},
 		"more than 1 MiB":               {templateKey: "{{ range 1000000000 }}hunter2{{ end }}"},
 	} {
 		maker, group := setup(secret)
@@ -170,9 +180,9 @@ func TestBadUserDataIsRefusedWithItsCause(t *testing.T) {
 
 func TestTheGuidesTemplateRunsAndItsTableIsComplete(t *testing.T) {
 	guide := string(must.Get(os.ReadFile(process.InCheckout("docs", "node-groups.md"))))
-	for method := range reflect.TypeFor[*Values]().Methods() {
-		if !strings.Contains(guide, "`."+method.Name+"`") {
-			t.Errorf("the guide does not list .%s", method.Name)
+	for name := range (&workerValues{}).byName() {
+		if !strings.Contains(guide, "`."+name+"`") {
+			t.Errorf("the guide does not list .%s", name)
 		}
 	}
 	var example corev1.Secret

@@ -18,38 +18,64 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 )
 
-// ClusterValues are what every template sees. They are methods, so that a template needs, and is replaced for,
-// only the facts that it uses.
-type ClusterValues struct {
+// clusterValues are what every template sees. They are worked out on demand, so that a template needs, and is
+// replaced for, only the facts that it uses.
+type clusterValues struct {
 	ctx   context.Context
 	maker Maker
 	used  []string
 }
 
-// Values are what the template of a NodeGroup sees.
-type Values struct {
-	*ClusterValues
+// workerValues are what the template of a NodeGroup sees.
+type workerValues struct {
+	*clusterValues
 	group *v1alpha1.NodeGroup
 }
 
+// with returns these values and more, under the names that templates use.
+func (v *clusterValues) with(more lookups) lookups {
+	maps.Copy(more, lookups{
+		"ClusterName":         certain(v.ClusterName),
+		"Region":              certain(v.Region),
+		"HTTPProxy":           certain(v.HTTPProxy),
+		"HTTPSProxy":          certain(v.HTTPSProxy),
+		"NoProxy":             certain(v.NoProxy),
+		"APIServerEndpoint":   fallible(v.APIServerEndpoint),
+		"CACertificate":       fallible(v.CACertificate),
+		"DiscoveryKubeconfig": fallible(v.DiscoveryKubeconfig),
+	})
+	return more
+}
+
+func (v *workerValues) byName() lookups {
+	return v.with(lookups{
+		"GroupName":     certain(v.GroupName),
+		"JoinToken":     fallible(v.JoinToken),
+		"Labels":        certain(v.Labels),
+		"Taints":        certain(v.Taints),
+		"KubeletLabels": certain(v.KubeletLabels),
+		"KubeletTaints": certain(v.KubeletTaints),
+	})
+}
+
 // use notes a fact whose change must replace the machines.
-func (v *ClusterValues) use(fact string) string {
+func (v *clusterValues) use(fact string) string {
 	v.used = append(v.used, fact)
 	return fact
 }
 
-func (v *ClusterValues) identity() []byte {
+func (v *clusterValues) identity() []byte {
 	return fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(v.used))))
 }
 
-func (v *ClusterValues) ClusterName() string { return v.use(v.maker.Facts.ClusterName()) }
-func (v *ClusterValues) Region() string      { return v.use(v.maker.Provider.Region()) }
-func (v *ClusterValues) HTTPProxy() string   { return v.use(v.maker.Facts.Proxy.Status.HTTPProxy) }
-func (v *ClusterValues) HTTPSProxy() string  { return v.use(v.maker.Facts.Proxy.Status.HTTPSProxy) }
-func (v *ClusterValues) NoProxy() string     { return v.use(v.maker.Facts.Proxy.Status.NoProxy) }
+func (v *clusterValues) ClusterName() string { return v.use(v.maker.Facts.ClusterName()) }
+func (v *clusterValues) Region() string      { return v.use(v.maker.Provider.Region()) }
+func (v *clusterValues) HTTPProxy() string   { return v.use(v.maker.Facts.Proxy.Status.HTTPProxy) }
+func (v *clusterValues) HTTPSProxy() string  { return v.use(v.maker.Facts.Proxy.Status.HTTPSProxy) }
+func (v *clusterValues) NoProxy() string     { return v.use(v.maker.Facts.Proxy.Status.NoProxy) }
 
 // APIServerEndpoint is host:port.
-func (v *ClusterValues) APIServerEndpoint() (string, error) {
+func (v *clusterValues) APIServerEndpoint() (string, error) {
 	host, port := v.maker.Facts.APIServer()
 	if host == "" {
 		return "", fault.Invalid("InvalidInfrastructure", "the user data needs status.apiServerInternalURI in Infrastructure cluster: set it to https://host:port")
@@ -58,7 +84,7 @@ func (v *ClusterValues) APIServerEndpoint() (string, error) {
 }
 
 // CACertificate is the API server's CA, in PEM.
-func (v *ClusterValues) CACertificate() (string, error) {
+func (v *clusterValues) CACertificate() (string, error) {
 	var holder corev1.ConfigMap
 	key := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.RootCA}
 	if err := v.maker.From.Get(v.ctx, key, &holder); err != nil {
@@ -74,7 +100,7 @@ func (v *ClusterValues) CACertificate() (string, error) {
 }
 
 // DiscoveryKubeconfig has the API server's address and CA and no credentials, for kubeadm's --discovery-file.
-func (v *ClusterValues) DiscoveryKubeconfig() (string, error) {
+func (v *clusterValues) DiscoveryKubeconfig() (string, error) {
 	endpoint, err := v.APIServerEndpoint()
 	if err != nil {
 		return "", err
@@ -85,18 +111,20 @@ func (v *ClusterValues) DiscoveryKubeconfig() (string, error) {
 }
 
 // JoinToken is a bootstrap token for this group alone.
-func (v *Values) JoinToken() (string, error) {
+func (v *workerValues) JoinToken() (string, error) {
 	token, err := v.maker.Token(v.group)
 	return token.Reveal(), err
 }
 
-func (v *Values) GroupName() string         { return v.group.Name }
-func (v *Values) Labels() map[string]string { return fleet.Labels(v.group) }
-func (v *Values) Taints() []corev1.Taint    { return append([]corev1.Taint{}, fleet.Taints(v.group)...) }
+func (v *workerValues) GroupName() string         { return v.group.Name }
+func (v *workerValues) Labels() map[string]string { return fleet.Labels(v.group) }
+func (v *workerValues) Taints() []corev1.Taint {
+	return append([]corev1.Taint{}, fleet.Taints(v.group)...)
+}
 
 // KubeletLabels is the value of --node-labels. It leaves out those that a kubelet refuses to start with,
 // such as a role, which the operator sets instead.
-func (v *Values) KubeletLabels() string {
+func (v *workerValues) KubeletLabels() string {
 	labels := v.Labels()
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
@@ -110,7 +138,7 @@ func (v *Values) KubeletLabels() string {
 }
 
 // KubeletTaints is the value of --register-with-taints.
-func (v *Values) KubeletTaints() string {
+func (v *workerValues) KubeletTaints() string {
 	var taints []string
 	for _, taint := range v.Taints() {
 		taints = append(taints, taint.ToString())
