@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	configv1 "github.com/openshift/api/config/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,7 +23,7 @@ import (
 // ReasonWaitingForInfrastructure is the reason of Read's error while the platform is not yet known.
 const ReasonWaitingForInfrastructure = "WaitingForInfrastructure"
 
-// Getter gets objects by name: from the API server, or from Files.
+// Getter gets objects by name: from the API server, or from Files. It is called from several goroutines at once.
 type Getter interface {
 	Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error
 }
@@ -37,12 +38,15 @@ func Read(ctx context.Context, from Getter, release Release) (*Facts, error) {
 	facts.Images.standalone = facts.Standalone
 	var network configv1.Network
 	var gates configv1.FeatureGate
-	var settingsErr, tlsErr error
-	facts.Settings, settingsErr = ReadSettings(ctx, from)
-	facts.TLS, tlsErr = ReadTLS(ctx, from, release)
-	if err := errors.Join(settingsErr, tlsErr,
-		readSingleton(ctx, from, &facts.Proxy), readSingleton(ctx, from, &network), readSingleton(ctx, from, &gates),
-	); err != nil {
+	var errs [5]error
+	var reading sync.WaitGroup
+	reading.Go(func() { facts.Settings, errs[0] = ReadSettings(ctx, from) })
+	reading.Go(func() { facts.TLS, errs[1] = ReadTLS(ctx, from, release) })
+	reading.Go(func() { errs[2] = readSingleton(ctx, from, &facts.Proxy) })
+	reading.Go(func() { errs[3] = readSingleton(ctx, from, &network) })
+	reading.Go(func() { errs[4] = readSingleton(ctx, from, &gates) })
+	reading.Wait()
+	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
 	facts.FeatureGates = enabledGates(gates.Status.FeatureGates, release.Version)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -47,37 +48,38 @@ type Wanted struct {
 
 // ReadSources fills in Sources. A lease counts if it is live at the time now.
 func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now time.Time) error {
-	f.Sources = Sources{
-		CloudConfig:   f.readCloudConfig(ctx, from, wanted.ManagedConfig),
-		Credentials:   ReadSecret(ctx, from, Namespace, wanted.CredentialsSecret),
-		ProxyCA:       readConfigMap(ctx, from, ConfigNamespace, f.Proxy.Spec.TrustedCA.Name),
-		Now:           now,
-		SystemRoots:   systemRoots(),
-		LastCloudConf: readConfigMap(ctx, from, Namespace, LastGoodCloudConf),
-		LastTrustedCA: readConfigMap(ctx, from, Namespace, TrustedCA),
-	}
-	if f.LastCloudConf.Data == nil && f.LastCloudConf.Err == nil {
-		// Until we have made our copy, as when taking over from the peer.
-		f.LastCloudConf = readConfigMap(ctx, from, Namespace, CloudConf)
-		f.LastCloudConf.Origin = f.Infrastructure.Spec.CloudConfig.Name
-	}
-
-	if wanted.PublishedConfig {
-		f.PublishedConfig = readConfigMap(ctx, from, ManagedConfigNamespace, ManagedCloudConfig)
-	}
-
+	f.Sources = Sources{Now: now, SystemRoots: systemRoots()}
 	var deployment appsv1.Deployment
-	if _, err := getOptional(ctx, from, client.ObjectKey{Namespace: Namespace, Name: wanted.Deployment}, &deployment); err != nil {
-		return err
-	}
-	f.LastConfigHash = deployment.Spec.Template.Annotations[ConfigHashAnnotation]
-
 	var lease coordinationv1.Lease
-	if _, err := getOptional(ctx, from, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: CCMLease}, &lease); err != nil {
-		return err
+	var deploymentErr, leaseErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { f.CloudConfig = f.readCloudConfig(ctx, from, wanted.ManagedConfig) })
+	reading.Go(func() { f.Credentials = ReadSecret(ctx, from, Namespace, wanted.CredentialsSecret) })
+	reading.Go(func() { f.ProxyCA = readConfigMap(ctx, from, ConfigNamespace, f.Proxy.Spec.TrustedCA.Name) })
+	reading.Go(func() { f.LastCloudConf = f.readLastCloudConf(ctx, from) })
+	reading.Go(func() { f.LastTrustedCA = readConfigMap(ctx, from, Namespace, TrustedCA) })
+	if wanted.PublishedConfig {
+		reading.Go(func() { f.PublishedConfig = readConfigMap(ctx, from, ManagedConfigNamespace, ManagedCloudConfig) })
 	}
-	f.OtherCCM = LiveHolder(&lease, now)
-	return nil
+	reading.Go(func() {
+		_, deploymentErr = getOptional(ctx, from, client.ObjectKey{Namespace: Namespace, Name: wanted.Deployment}, &deployment)
+	})
+	reading.Go(func() {
+		_, leaseErr = getOptional(ctx, from, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: CCMLease}, &lease)
+	})
+	reading.Wait()
+	f.LastConfigHash, f.OtherCCM = deployment.Spec.Template.Annotations[ConfigHashAnnotation], LiveHolder(&lease, now)
+	return cmp.Or(deploymentErr, leaseErr)
+}
+
+func (f *Facts) readLastCloudConf(ctx context.Context, from Getter) Source {
+	last := readConfigMap(ctx, from, Namespace, LastGoodCloudConf)
+	if last.Data == nil && last.Err == nil {
+		// Until we have made our copy, as when taking over from the peer.
+		last = readConfigMap(ctx, from, Namespace, CloudConf)
+		last.Origin = f.Infrastructure.Spec.CloudConfig.Name
+	}
+	return last
 }
 
 func (f *Facts) readCloudConfig(ctx context.Context, from Getter, preferManaged bool) Source {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -77,7 +78,7 @@ func (n *notes) addWarnings(warnings []*fault.Fault) {
 
 // checkConfig makes the operator's own plan, and leaves the facts nil if they cannot be read.
 func (e *examination) checkConfig(ctx context.Context, n *notes) {
-	facts, err := platform.ReadFacts(ctx, lenient{e.client, n}, cluster.Release{}, e.now)
+	facts, err := platform.ReadFacts(ctx, &lenient{Reader: e.client, notes: n}, cluster.Release{}, e.now)
 	if err != nil {
 		n.addProblems([]*fault.Fault{fault.From(err, "ReadFailed")})
 		return
@@ -94,10 +95,11 @@ func (e *examination) checkConfig(ctx context.Context, n *notes) {
 // lenient takes an optional object that cannot be read for an absent one, so that the other checks go on.
 type lenient struct {
 	client.Reader
+	mutex sync.Mutex
 	notes *notes
 }
 
-func (l lenient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+func (l *lenient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	err := l.Reader.Get(ctx, key, object, options...)
 	switch object.(type) {
 	// The plan handles the errors of these itself, and would call them missing.
@@ -105,6 +107,8 @@ func (l lenient) Get(ctx context.Context, key client.ObjectKey, object client.Ob
 		return err
 	}
 	if err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
 		l.notes.looked(cluster.Describe(object, key), err)
 		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 	}
