@@ -1,8 +1,6 @@
 package render
 
-import (
-	"net/url"
-)
+import "net/url"
 
 func (p *Plan) needsCredentials() bool {
 	return p.Platform.Credentials.Secret != "" && !p.config.HasCredentials
