@@ -150,6 +150,7 @@ func TestSecretsAreReadAsPeopleSaveThem(t *testing.T) {
 	for _, test := range []struct{ key, text, want string }{
 		{verbatimKey, "\ufeff#!/bin/sh\r\n{{ .Region }}\x00\xff", "\ufeff#!/bin/sh\r\n{{ .Region }}\x00\xff"},
 		{templateKey, "\ufeff#!/bin/sh\r\necho {{ .Region }} {{ .GroupName }} {{ .KubeletTaints }}\r\n", "#!/bin/sh\necho eu-west-1 batch dedicated=batch:NoSchedule\n"},
+		{templateKey, "{{ range .Taints }}{{ .ToString }} {{ json . }}{{ end }}", `dedicated=batch:NoSchedule {"key":"dedicated","value":"batch","effect":"NoSchedule"}`},
 		{templateKey, "{{ shell .NoProxy }} {{ json .NoProxy }}", `'it'\''s {{ .JoinToken }}' "it's {{ .JoinToken }}"`},
 	} {
 		maker, group := setup(map[string]string{test.key: test.text})

@@ -118,8 +118,20 @@ func (v *workerValues) JoinToken() (string, error) {
 
 func (v *workerValues) GroupName() string         { return v.group.Name }
 func (v *workerValues) Labels() map[string]string { return fleet.Labels(v.group) }
-func (v *workerValues) Taints() []corev1.Taint {
-	return append([]corev1.Taint{}, fleet.Taints(v.group)...)
+
+// taint has Kubernetes' method ToString as a field, because templates call no methods.
+type taint struct {
+	corev1.Taint
+	ToString string `json:"-"`
+}
+
+// Taints is never nil, so that it is a list in JSON.
+func (v *workerValues) Taints() []taint {
+	taints := []taint{}
+	for _, wanted := range fleet.Taints(v.group) {
+		taints = append(taints, taint{wanted, wanted.ToString()})
+	}
+	return taints
 }
 
 // KubeletLabels is the value of --node-labels. It leaves out those that a kubelet refuses to start with,
@@ -141,7 +153,7 @@ func (v *workerValues) KubeletLabels() string {
 func (v *workerValues) KubeletTaints() string {
 	var taints []string
 	for _, taint := range v.Taints() {
-		taints = append(taints, taint.ToString())
+		taints = append(taints, taint.ToString)
 	}
 	return strings.Join(taints, ",")
 }
