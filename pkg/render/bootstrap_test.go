@@ -2,6 +2,7 @@ package render_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,18 @@ func TestAzureBootstrapsWithoutTheOperatorsImage(t *testing.T) {
 	}
 	if _, _, err := plan.Output(true); err == nil || !strings.HasPrefix(err.Error(), "there is no upstream image for "+cluster.OperatorImageKey) {
 		t.Errorf("the steady state gives %v", err)
+	}
+}
+
+func TestOnlyOpenShiftsAzureImageSyncsServicesConcurrently(t *testing.T) {
+	sample := samples.Of("azure")
+	for image, want := range map[string]bool{"quay.io/openshift/release@sha256:0": true, sample.Image.Upstream: false} {
+		facts := sample.Facts()
+		facts.Images = cluster.StandaloneImages(map[string]string{cluster.OperatorImageKey: "operator", sample.Image.Key: image})
+		args := renderAll(t, sample, facts).ccm.Spec.Template.Spec.Containers[0].Args
+		if slices.Contains(args, "--concurrent-service-syncs=10") != want {
+			t.Errorf("%s gets %v", image, args)
+		}
 	}
 }
 

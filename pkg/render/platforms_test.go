@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
@@ -177,11 +178,15 @@ var invariants = map[string]func(rendering){
 	},
 	"bootstrap only initialises Nodes": func(r rendering) {
 		pod := r.bootstrap.Pod.Spec
-		controllers := "--controllers=cloud-node"
-		if r.Sample.Name == "nutanix" {
-			controllers = "--controllers=cloud-node-controller"
+		program, args := r.Image, []string{"--leader-elect=false", "--controllers=cloud-node"}
+		switch r.Sample.Name {
+		case "nutanix":
+			args[1] = "--controllers=cloud-node-controller"
+		case "azure", "azurestack":
+			program, args = r.NodeManager, []string{"--node-name=$(NODE_NAME)", "--use-instance-metadata=false"}
 		}
-		for _, arg := range []string{"--leader-elect=false", controllers, "--secure-port=0"} {
+		r.expect(pod.Containers[0].Command[0] == program.Binary, "it runs %v", pod.Containers[0].Command)
+		for _, arg := range append(args, "--secure-port=0", "--kubeconfig="+cloud.BootstrapKubeconfig) {
 			r.expect(slices.Contains(pod.Containers[0].Args, arg), "%v lacks %s", pod.Containers[0].Args, arg)
 		}
 		r.expect(len(pod.InitContainers) == 0 && pod.Containers[0].LivenessProbe == nil, "the bootstrap Pod is %v", pod)

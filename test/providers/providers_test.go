@@ -13,10 +13,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -44,6 +46,8 @@ const (
 	logsIn
 	initialises
 )
+
+var controllerStarted = regexp.MustCompile(`Started |"Started" logger="startControllers"`)
 
 type run struct {
 	platform, pod, variable string
@@ -73,11 +77,11 @@ func TestTheRealProgramsAcceptOurPods(t *testing.T) {
 	must.Succeed(t, err)
 	t.Cleanup(c.Stop)
 	for _, r := range []run{
-		{"azure", "bootstrap", "AZURE_CCM", initialises},
+		{"azure", "bootstrap", "AZURE_NODE_MANAGER", initialises},
 		{"azure", "Deployment", "AZURE_CCM", logsIn},
 		// With a Node it would ask the metadata service, whose address cannot be changed.
 		{"azure", "DaemonSet", "AZURE_NODE_MANAGER", starts},
-		{"azurestack", "bootstrap", "AZURE_CCM", initialises},
+		{"azurestack", "bootstrap", "AZURE_NODE_MANAGER", initialises},
 		{"azurestack", "Deployment", "AZURE_CCM", starts},
 		{"azurestack", "DaemonSet", "AZURE_NODE_MANAGER", initialises},
 		{"gcp", "bootstrap", "GCP_CCM", initialises},
@@ -121,7 +125,7 @@ func (r run) test(t *testing.T, c *localcluster.Cluster) {
 	defer started.Kill()
 	must.Succeed(t, started.Await(ctx, func() error {
 		switch log := started.Log(); {
-		case r.want == starts && !strings.Contains(log, "Started "):
+		case r.want == starts && !controllerStarted.MatchString(log):
 			return errors.New("it has not started")
 		case r.want >= logsIn && !cloud.loggedIn.Load():
 			return errors.New("it has not logged in")
@@ -158,6 +162,10 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 	facts := sample.Facts()
 	facts.Infrastructure.Status.APIServerInternalURL, facts.TLS.MinVersion = c.Config.Host, "VersionTLS12"
 	facts.Settings.LogLevel = "Debug"
+	if sample.Type == configv1.AzurePlatformType {
+		// The programs are upstream's, so the images must be.
+		facts.Images = cluster.StandaloneImages(map[string]string{cluster.OperatorImageKey: "example.com/operator"})
+	}
 	plan := render.SteadyState(facts)
 	// Nutanix's bootstrap Pod too reads it from the API server.
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: sample.Credentials.Secret}, StringData: sample.Secret}
@@ -169,6 +177,7 @@ func (r run) prepare(t *testing.T, runner *podrunner.Runner, cloud *stub) *corev
 	if r.pod == "bootstrap" {
 		bootstrap, err := plan.Bootstrap()
 		must.Succeed(t, err)
+		bootstrap.Pod.Spec.NodeName = nodeName
 		admin, err := os.ReadFile(c.Kubeconfig)
 		must.Succeed(t, err)
 		runner.HostPaths = map[string]string{

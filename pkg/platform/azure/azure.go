@@ -15,17 +15,19 @@ import (
 // Platform is Azure's public and sovereign clouds, and StackHub is Azure Stack Hub, which has no platform type of its own.
 var Platform, StackHub = newPlatform(false), newPlatform(true)
 
+var ccmImage = cloud.Image{
+	Key:            "cloudControllerManagerAzure",
+	Binary:         "/bin/azure-cloud-controller-manager",
+	Upstream:       "mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v1.34.3",
+	UpstreamBinary: "/usr/local/bin/cloud-controller-manager",
+}
+
 func newPlatform(stackHub bool) cloud.Platform {
 	p := cloud.Platform{
 		Name:    "azure",
 		Type:    configv1.AzurePlatformType,
 		Matches: func(facts *cluster.Facts) bool { return isStackHub(facts) == stackHub },
-		Image: cloud.Image{
-			Key:            "cloudControllerManagerAzure",
-			Binary:         "/bin/azure-cloud-controller-manager",
-			Upstream:       "mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v1.34.3",
-			UpstreamBinary: "/usr/local/bin/cloud-controller-manager",
-		},
+		Image:   ccmImage,
 		NodeManager: cloud.Image{
 			Key:            "cloudNodeManagerAzure",
 			Binary:         "/bin/azure-cloud-node-manager",
@@ -55,11 +57,11 @@ func newPlatform(stackHub bool) cloud.Platform {
 	return p
 }
 
-// args leaves Nodes to the node manager. That serves only the Node it runs on, so the bootstrap Pod
-// is the CCM with its cloud-node controller, as on every platform, which asks the Resource Manager about any Node.
+// args leaves Nodes to the node manager.
 func args(facts *cluster.Facts) []string {
 	args := []string{cloud.LoopbackArg, "--controllers=*,-cloud-node"}
-	if !isStackHub(facts) {
+	// Only OpenShift's build starts with more than one. Whoever renders the pod reports an error of the image.
+	if _, binary, _ := ccmImage.Resolve(facts.Images); binary == ccmImage.Binary && !isStackHub(facts) {
 		args = append(args, "--concurrent-service-syncs=10")
 	}
 	return slices.Concat(args, cloud.ClusterNameArgs(facts))
