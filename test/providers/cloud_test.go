@@ -50,6 +50,10 @@ var replies = [][2]string{
 		</returnval></RetrieveServiceContentResponse></Body></Envelope>`},
 }
 
+// vSphere's CCM reads its Secret only after vCenter has refused an empty login in this way.
+const invalidLogin = `<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"><Body><Fault>
+	<faultcode>ServerFaultCode</faultcode><detail><InvalidLoginFault xmlns="urn:vim25" xsi:type="InvalidLogin"/></detail></Fault></Body></Envelope>`
+
 func startStub(t *testing.T) *stub {
 	s := &stub{}
 	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -59,8 +63,12 @@ func startStub(t *testing.T) *stub {
 		if password == samples.Password || strings.Contains(string(body), samples.Password) || strings.Contains(string(body), "&grant_type=urn") && strings.HasPrefix(string(body), "assertion=") {
 			s.loggedIn.Store(true)
 		}
+		if strings.Contains(string(body), "<Login") {
+			http.Error(w, invalidLogin, http.StatusInternalServerError)
+			return
+		}
 		for _, reply := range replies {
-			if strings.Contains(r.URL.Path, reply[0]) && !strings.Contains(string(body), "<Login") {
+			if strings.Contains(r.URL.Path, reply[0]) {
 				w.Header().Set("Content-Type", "application/json")
 				fmt.Fprint(w, strings.ReplaceAll(reply[1], "SELF", s.URL))
 				return
