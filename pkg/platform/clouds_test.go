@@ -139,6 +139,7 @@ func TestVSphereConfig(t *testing.T) {
 		"a YAML password cut short":         {in: `global:|  server: a|  user: u|  password: p #s3cret`, want: `global: {server: a, user: u, password: p}`, warnings: "CredentialCutShort"},
 		"aliases and letter case": {in: "VCenter:|  a: &x {InsecureFlag: yes}|  b: {<<: *x, port: 1}",
 			want: "{vcenter: {a: {insecureFlag: true, server: a}, b: {insecureFlag: true, port: 1, server: b}}, " + global + "}"},
+		"a folder of secrets":             {in: "global: {secretsDirectory: /etc/secrets}|" + one, warnings: "SettingReplaced", want: "{" + global + ", " + one + "}"},
 		"a Secret out of the CCM's reach": {in: "vcenter: {a: {secretName: s, secretNamespace: kube-system}}", warnings: "SettingReplaced", want: "{" + one + ", " + global + "}"},
 
 		"Infrastructure's vCenters keep their other keys": {warnings: "VCenterNotListed",

@@ -40,6 +40,12 @@ func settleCredentials(root *document.Map, secret cluster.Source, config *cloud.
 	if config.HasCredentials {
 		return
 	}
+	// Beside a folder, which no pod has, the CCM ignores the Secret.
+	if global.Get("secretsDirectory") != "" {
+		config.Warn("SettingReplaced", "line %d: the CCM's pod has no such folder, so it uses Secret %s/%s: remove global.secretsDirectory",
+			global.Line("secretsDirectory"), cluster.Namespace, secretName)
+		global.Delete("secretsDirectory")
+	}
 	// The CCM checks the config for credentials before it reads the variables.
 	if !namesSecret(global) {
 		global.Set("secretName", document.String(secretName))
@@ -55,7 +61,7 @@ func settleCredentials(root *document.Map, secret cluster.Source, config *cloud.
 	}
 }
 
-// bootstrapConfig puts given credentials into the config, since the CCM reads no Secret from a file.
+// bootstrapConfig puts given credentials into the config, since our Secret is not in the cluster yet.
 // Without any it reads the config's own Secret, which OpenShift's installer creates at bootstrap.
 func bootstrapConfig(text string, facts *cluster.Facts) (cloud.Config, error) {
 	root, err := document.YAML.Parse(text)
