@@ -7,6 +7,13 @@ trap 'rm -rf "$crds"' EXIT
 
 .tools/bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir="$crds"
 
+# The usual pattern of a quantity takes exponents that Go cannot parse, such as 1e1.5, or needs hours for.
+exponent='([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+)))'
+for crd in "$crds"/*.yaml; do
+  text=$(<"$crd")
+  printf '%s\n' "${text//"$exponent"/'([eE](\+|-)?[0-9]{1,2})'}" >"$crd"
+done
+
 # The cluster-version operator silently skips an object without these annotations.
 for crd in "$crds"/*.yaml; do
   plural=${crd##*_}

@@ -93,6 +93,7 @@ spec:
                     description: MaxNodesTotal is the size, counting all Nodes, beyond
                       which the autoscaler does not grow the cluster.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   resources:
@@ -134,7 +135,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Limits describes the maximum amount of compute resources allowed.
@@ -145,7 +146,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Requests describes the minimum amount of compute resources required.
@@ -161,6 +162,7 @@ spec:
                         description: DelayAfterAddSeconds is how long after adding
                           a Node the autoscaler removes none.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       disabled:
@@ -170,6 +172,7 @@ spec:
                         description: UnneededSeconds is how long a Node must have
                           been unneeded.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       utilizationPercent:
@@ -242,7 +245,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Limits describes the maximum amount of compute resources allowed.
@@ -253,7 +256,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Requests describes the minimum amount of compute resources required.

@@ -118,6 +118,7 @@ spec:
                         description: IOPS is required for io1 and io2, and optional
                           for gp3.
                         format: int32
+                        maximum: 256000
                         minimum: 100
                         type: integer
                       kmsKeyID:
@@ -135,6 +136,7 @@ spec:
                       throughputMiBps:
                         description: ThroughputMiBps is optional, for gp3 only.
                         format: int32
+                        maximum: 4000
                         minimum: 125
                         type: integer
                       type:
@@ -156,8 +158,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   spot:
-                    description: Spot, even when empty, asks for Spot instances. AWS
-                      takes those back without a drain.
+                    description: Spot, even when empty, asks for Spot instances. A
+                      Node is drained when AWS gives notice that it takes its machine
+                      back.
                     properties:
                       maxPrice:
                         description: MaxPrice is the most to pay for an hour, in US
@@ -203,6 +206,16 @@ spec:
                   rule: has(self.existingGroupName) == has(oldSelf.existingGroupName)
                     && (!has(self.existingGroupName) || self.existingGroupName ==
                     oldSelf.existingGroupName)
+              drain:
+                description: Drain says which pods may be evicted from a machine that
+                  goes.
+                properties:
+                  evictProtectedPods:
+                    description: |-
+                      EvictProtectedPods lets a drain evict pods that have no controller, and those annotated
+                      cluster-autoscaler.kubernetes.io/safe-to-evict=false. By default it waits for them. Disruption budgets always hold.
+                    type: boolean
+                type: object
               joinTimeoutMinutes:
                 description: |-
                   JoinTimeoutMinutes is how long a machine has from its launch to become a Ready Node. After that it is
@@ -226,7 +239,7 @@ spec:
                   rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               maxSize:
                 description: |-
-                  MaxSize is the most machines that the group has, but for one more during a rollout. Above minSize, the
+                  MaxSize is the most machines that the group has, but for the surge of a rollout. Above minSize, the
                   autoscaler sizes the group. Lowering it drains and terminates the machines that are too many.
                 format: int32
                 maximum: 5000
@@ -236,6 +249,7 @@ spec:
                 default: 0
                 description: MinSize is the fewest machines that the group has.
                 format: int32
+                maximum: 5000
                 minimum: 0
                 type: integer
               nodeCapacity:
@@ -243,12 +257,52 @@ spec:
                   anyOf:
                   - type: integer
                   - type: string
-                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                   x-kubernetes-int-or-string: true
                 description: |-
                   NodeCapacity tells the autoscaler what a Node offers while the group has none to look at. It is needed only
                   for extended resources, and for the ephemeral-storage of an existing group.
                 type: object
+              repair:
+                description: Repair says when a machine whose Node is not Ready is
+                  replaced.
+                properties:
+                  notReadyMinutes:
+                    description: |-
+                      NotReadyMinutes is how long a Node may be not Ready, or a machine be without a Node, before it is replaced.
+                      The default is 30, and 0 means never.
+                    format: int32
+                    maximum: 10080
+                    minimum: 0
+                    type: integer
+                type: object
+              rollout:
+                description: Rollout says how outdated machines are replaced.
+                properties:
+                  maxSurge:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxSurge is how many new machines boot at once, and how many old ones drain at once: a number, or a percentage
+                      of the capacity, rounded up. The default is 10%.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 1 to 5000, without quotes, or
+                        a percentage from 1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 5000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  paused:
+                    description: Paused starts no further replacement of an outdated
+                      machine. Those under way finish, and scaling and repair go on.
+                    type: boolean
+                type: object
+              size:
+                description: Size is a fixed number of machines, in place of minSize
+                  and maxSize. `kubectl scale` sets it.
+                format: int32
+                maximum: 5000
+                minimum: 0
+                type: integer
               taints:
                 description: Taints are set on the group's Nodes. A change is made
                   in place.
@@ -285,7 +339,7 @@ spec:
               userData:
                 description: |-
                   UserData is what a machine runs at first boot. The default is the worker Ignition on OpenShift, and
-                  cloud-init for kubeadm join elsewhere. A change replaces the machines one at a time.
+                  cloud-init for kubeadm join elsewhere. A change replaces the machines.
                 properties:
                   secretName:
                     description: |-
@@ -299,11 +353,17 @@ spec:
                 type: object
             required:
             - aws
-            - maxSize
             type: object
             x-kubernetes-validations:
+            - fieldPath: .maxSize
+              message: set maxSize, or size for a group of a fixed size
+              reason: FieldValueRequired
+              rule: has(self.size) || has(self.maxSize)
+            - message: 'a group with minSize and maxSize is sized by the autoscaler
+                and cannot be scaled: change those, or replace both with size'
+              rule: '!has(self.size) || (!has(self.maxSize) && self.minSize == 0)'
             - message: minSize must not be above maxSize
-              rule: self.minSize <= self.maxSize
+              rule: '!has(self.maxSize) || self.minSize <= self.maxSize'
             - message: 'an existing group has its own user data: remove userData'
               rule: '!has(self.userData) || !has(self.aws.existingGroupName)'
           status:
@@ -312,6 +372,10 @@ spec:
             properties:
               cloudName:
                 description: CloudName is the group's name in the cloud.
+                type: string
+              clusterName:
+                description: ClusterName is the infrastructureName under which the
+                  group was made. Its cloud objects keep that name.
                 type: string
               conditions:
                 description: Conditions are Ready, Progressing and Degraded.
@@ -405,7 +469,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               instances:
-                description: Instances is the number of machines that the group has.
+                description: Instances is the number of machines that the group has,
+                  with those that wait for a successor or are being drained.
                 format: int32
                 type: integer
               readyNodes:
@@ -427,4 +492,7 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.size
+        statusReplicasPath: .status.instances
       status: {}

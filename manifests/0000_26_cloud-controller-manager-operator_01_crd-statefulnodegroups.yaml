@@ -114,6 +114,7 @@ spec:
                         description: IOPS is required for io1 and io2, and optional
                           for gp3.
                         format: int32
+                        maximum: 256000
                         minimum: 100
                         type: integer
                       kmsKeyID:
@@ -131,6 +132,7 @@ spec:
                       throughputMiBps:
                         description: ThroughputMiBps is optional, for gp3 only.
                         format: int32
+                        maximum: 4000
                         minimum: 125
                         type: integer
                       type:
@@ -228,6 +230,16 @@ spec:
                     description: ServiceSubnet is the Services' CIDR. The default
                       is kubeadm's.
                     type: string
+                type: object
+              drain:
+                description: Drain says which pods may be evicted from a member's
+                  machine before it goes.
+                properties:
+                  evictProtectedPods:
+                    description: |-
+                      EvictProtectedPods lets a drain evict pods that have no controller, and those annotated
+                      cluster-autoscaler.kubernetes.io/safe-to-evict=false. By default it waits for them. Disruption budgets always hold.
+                    type: boolean
                 type: object
               etcdClientSecretName:
                 description: |-
@@ -331,6 +343,7 @@ spec:
                     description: IOPS is required for io1 and io2, and optional for
                       gp3.
                     format: int32
+                    maximum: 256000
                     minimum: 100
                     type: integer
                   kmsKeyID:
@@ -348,6 +361,7 @@ spec:
                   throughputMiBps:
                     description: ThroughputMiBps is optional, for gp3 only.
                     format: int32
+                    maximum: 4000
                     minimum: 125
                     type: integer
                   type:
@@ -387,6 +401,10 @@ spec:
             description: Status is what the operator last saw in the cloud and in
               etcd.
             properties:
+              clusterName:
+                description: ClusterName is the infrastructureName under which the
+                  group was made. Its cloud objects keep that name.
+                type: string
               conditions:
                 description: Conditions are Ready, Progressing and Degraded.
                 items:

@@ -19,13 +19,17 @@ spec:
       - autoscaling:DescribeAutoScalingGroups
       - autoscaling:DescribeLaunchConfigurations
       - autoscaling:DescribeScalingActivities
+      - ec2:DescribeDhcpOptions
       - ec2:DescribeImages
+      - ec2:DescribeInstanceStatus
       - ec2:DescribeInstanceTypes
       - ec2:DescribeInstances
       - ec2:DescribeLaunchTemplateVersions
       - ec2:DescribeLaunchTemplates
       - ec2:DescribeSecurityGroups
+      - ec2:DescribeSpotInstanceRequests
       - ec2:DescribeSubnets
+      - ec2:DescribeVpcs
       - ec2:GetInstanceTypesFromInstanceRequirements
       resource: "*"
     - effect: Allow
@@ -37,16 +41,20 @@ spec:
       policyCondition: {"StringLike": {"aws:RequestTag/clustercloud.io/owner": "*/*"}}
     - effect: Allow
       action:
+      - autoscaling:AttachInstances
       - autoscaling:CreateOrUpdateTags
       - autoscaling:DeleteAutoScalingGroup
       - autoscaling:DeleteTags
+      - autoscaling:DetachInstances
       - autoscaling:SetDesiredCapacity
       - autoscaling:SuspendProcesses
       - autoscaling:TerminateInstanceInAutoScalingGroup
       - autoscaling:UpdateAutoScalingGroup
       - ec2:CreateLaunchTemplateVersion
+      - ec2:CreateTags
       - ec2:DeleteLaunchTemplate
       - ec2:DeleteLaunchTemplateVersions
+      - ec2:TerminateInstances
       resource: "*"
       policyCondition: {"StringLike": {"aws:ResourceTag/clustercloud.io/owner": "*/*"}}
     - effect: Allow

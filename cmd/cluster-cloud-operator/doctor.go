@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/doctor"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
 )
 
 const couldNotLook = 2

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/member"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // memberFlags are those of every `member` command.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // examination is one run. Its checks share what the earlier ones have read.

@@ -12,10 +12,10 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/csr"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/csr"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // approvalTime is how long a request may be pending before that is worth a word.
@@ -31,10 +31,10 @@ func (e *examination) checkGroups(ctx context.Context, n *notes) {
 }
 
 func (e *examination) checkNodeGroups(ctx context.Context, n *notes, groups []v1alpha1.NodeGroup) {
-	nodes := fleet.IndexNodes(e.nodes)
-	var instances map[string][]fleet.Instance
-	live := e.askCloud(ctx, n, "checking the NodeGroups against the cloud", func(ctx context.Context, provider stateful.Provider) error {
-		observed, err := provider.Observe(ctx, groups)
+	nodes := provider.IndexNodes(e.nodes)
+	var instances map[string][]provider.Instance
+	live := e.askCloud(ctx, n, "checking the NodeGroups against the cloud", func(ctx context.Context, connected stateful.Provider) error {
+		observed, err := connected.Observe(ctx, groups)
 		if err != nil {
 			return err
 		}
@@ -42,12 +42,12 @@ func (e *examination) checkNodeGroups(ctx context.Context, n *notes, groups []v1
 			group, state := &groups[i], observed[i].Inspect(nil)
 			problems := append([]*fault.Fault{state.Conflict, state.LaunchFailure}, state.Problems...)
 			if e.nodes != nil && group.DeletionTimestamp == nil {
-				problems = append(problems, fleet.CheckJoined(state.Instances, nodes, group.JoinTimeout(), e.now)...)
+				problems = append(problems, provider.CheckJoined(state.Instances, nodes, group.JoinTimeout(), e.now)...)
 			}
 			n.addOf("NodeGroup "+group.Name, Problem, problems)
 			n.addOf("NodeGroup "+group.Name, Warning, state.Warnings)
 		}
-		instances, err = provider.Instances(ctx, groups)
+		instances, err = connected.Instances(ctx, groups)
 		return err
 	})
 	// A status is stale without an operator, but better than nothing.
@@ -59,7 +59,7 @@ func (e *examination) checkNodeGroups(ctx context.Context, n *notes, groups []v1
 
 	var evidence *csr.Evidence
 	if live && e.nodes != nil {
-		evidence = &csr.Evidence{Groups: groups, Instances: instances, Standalone: e.facts.Standalone, NodeOf: func(instance fleet.Instance) (string, error) {
+		evidence = &csr.Evidence{Groups: groups, Instances: instances, Standalone: e.facts.Standalone, NodeOf: func(instance provider.Instance) (string, error) {
 			if own := nodes.Of(instance); len(own) > 0 {
 				return own[0].Name, nil
 			}

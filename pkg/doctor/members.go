@@ -9,7 +9,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // checkStatefulGroups prefers the word of a running operator, which can reach the members where doctor often cannot.

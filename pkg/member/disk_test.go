@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 

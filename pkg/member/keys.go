@@ -17,7 +17,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/etcd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // keys are PEM files by their path in kubeadm's pki folder, which is also their path in the cloud's store.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/etcd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 

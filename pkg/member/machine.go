@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // Machine is the machine that this program runs on.

@@ -17,10 +17,10 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/nodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/statefulnodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
@@ -31,7 +31,7 @@ func addFleet(mgr manager.Manager, options Options, inputs *watch.Objects) error
 		Observer:    func(call aws.Call) { metrics.AWSCalled(call.Action, call.Failure, call.Duration) },
 	}}
 	tools := &tend.Tools{
-		Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: cmp.Or(options.FleetTick, fleet.Tick),
+		Release: options.Release, Inputs: inputs, Connect: connector.Provider, Clock: options.Clock, Tick: cmp.Or(options.FleetTick, provider.Tick),
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Recorder: mgr.GetEventRecorder("cluster-cloud-operator"),
 	}
 	return errors.Join(

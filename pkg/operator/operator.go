@@ -39,7 +39,7 @@ type Options struct {
 	// CertDir may hold tls.crt and tls.key for the metrics, now or later.
 	CertDir string
 
-	// FleetTick, if set, replaces fleet.Tick, so that tests need not wait as long as a real cloud takes.
+	// FleetTick, if set, replaces provider.Tick, so that tests need not wait as long as a real cloud takes.
 	FleetTick time.Duration
 
 	// LogLevel, if set, follows CloudOperator's operatorLogLevel, and is otherwise at Verbosity.

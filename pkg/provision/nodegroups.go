@@ -10,10 +10,10 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/jointoken"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/jointoken"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
 )
 
 // ReadNodeGroups returns the files' NodeGroups, if all are valid.
@@ -64,18 +64,18 @@ func nodeGroups(options Options) (planner, error) {
 	}, nil
 }
 
-func planDeletion(ctx context.Context, cloud fleet.Group) plan {
-	p := plan{apply: func(gate fleet.Gate) (bool, error) { return cloud.Delete(ctx, gate, true) }}
-	if conflict := cloud.Inspect(nil).Conflict; conflict != nil && !fleet.Passing(conflict) {
+func planDeletion(ctx context.Context, cloud provider.Group) plan {
+	p := plan{apply: func(gate provider.Gate) (bool, error) { return cloud.Delete(ctx, gate, true) }}
+	if conflict := cloud.Inspect(nil).Conflict; conflict != nil && !provider.Passing(conflict) {
 		p.warnings = append(p.warnings, conflict)
 	}
 	return p
 }
 
 // planNodeGroup leaves to the operator all that needs a drain.
-func planNodeGroup(ctx context.Context, group *v1alpha1.NodeGroup, cloud fleet.Group, maker userdata.Maker) plan {
+func planNodeGroup(ctx context.Context, group *v1alpha1.NodeGroup, cloud provider.Group, maker userdata.Maker) plan {
 	var p plan
-	var userData *fleet.UserData
+	var userData *provider.UserData
 	state := cloud.Inspect(nil)
 	if state.Conflict != nil {
 		return plan{problems: []*fault.Fault{state.Conflict}}
@@ -91,11 +91,11 @@ func planNodeGroup(ctx context.Context, group *v1alpha1.NodeGroup, cloud fleet.G
 	if state.LaunchFailure != nil {
 		p.warnings = append(p.warnings, state.LaunchFailure)
 	}
-	if slices.ContainsFunc(state.Instances, func(i fleet.Instance) bool { return i.Outdated }) {
+	if slices.ContainsFunc(state.Instances, func(i provider.Instance) bool { return i.Outdated }) {
 		p.warnings = append(p.warnings, fault.New("Outdated", "running machines keep their old settings until the operator replaces them: apply this file to the cluster too"))
 	}
 
-	settings := fleet.Settings{Min: group.Spec.MinSize, Max: *group.Spec.MaxSize, Autoscaled: group.CanScale(), UserData: userData}
+	settings := provider.Settings{Min: group.Spec.MinSize, Max: *group.Spec.MaxSize, Autoscaled: group.CanScale(), UserData: userData}
 	if !state.Hold.From.IsZero() {
 		// The operator is at work on this group.
 		settings.Hold, settings.Autoscaled, settings.Max = state.Hold, false, max(settings.Max, state.Max)
@@ -103,6 +103,6 @@ func planNodeGroup(ctx context.Context, group *v1alpha1.NodeGroup, cloud fleet.G
 		settings.Max = state.Capacity
 		p.warnings = append(p.warnings, fault.New("NeedsDrain", "its %d machines are more than maxSize, and only the operator can drain them", state.Capacity))
 	}
-	p.apply = func(gate fleet.Gate) (bool, error) { return true, cloud.Apply(ctx, gate, settings) }
+	p.apply = func(gate provider.Gate) (bool, error) { return true, cloud.Apply(ctx, gate, settings) }
 	return p
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
 )
 
 // patience bounds the wait for the cloud, which is longest while it terminates the machines of a deleted group.
@@ -46,7 +46,7 @@ type plan struct {
 	object             string
 	problems, warnings []*fault.Fault
 	// apply reports whether there is nothing more to wait for.
-	apply func(fleet.Gate) (done bool, err error)
+	apply func(provider.Gate) (done bool, err error)
 }
 
 // Run checks every group before it changes any, and repeats until a look at the cloud finds nothing to change.
@@ -72,7 +72,7 @@ func Run(ctx context.Context, options Options) error {
 	for deadline := time.Now().Add(patience); ; {
 		done, err := r.pass(ctx, client, planners)
 		switch {
-		case err != nil && !fleet.Passing(err):
+		case err != nil && !provider.Passing(err):
 			return err
 		case done || err == nil && options.DryRun:
 			r.summarize()
@@ -129,7 +129,7 @@ func (r *run) check(plans []plan) error {
 			}
 		}
 		for _, problem := range p.problems {
-			if fleet.Passing(problem) {
+			if provider.Passing(problem) {
 				passing = problem
 			} else {
 				lasting = append(lasting, p.object+": "+problem.Message)
@@ -142,7 +142,7 @@ func (r *run) check(plans []plan) error {
 	return passing
 }
 
-func (r *run) gate(object string) fleet.Gate {
+func (r *run) gate(object string) provider.Gate {
 	return func(description string, change func() error) error {
 		if r.DryRun {
 			description = "would " + description

@@ -8,10 +8,10 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // ReadStatefulNodeGroups returns the files' StatefulNodeGroups, if all are valid on this cluster.
@@ -83,7 +83,7 @@ func planMembers(ctx context.Context, group *v1alpha1.StatefulNodeGroup, cloud s
 			p.warnings = append(p.warnings, m.LaunchFailure)
 		}
 	}
-	p.apply = func(gate fleet.Gate) (bool, error) {
+	p.apply = func(gate provider.Gate) (bool, error) {
 		return stateful.EnsureAll(ctx, gate, cloud, group, state.Members, userData)
 	}
 	return p
@@ -104,7 +104,7 @@ func planMembersDeletion(ctx context.Context, group *v1alpha1.StatefulNodeGroup,
 			}
 		}
 	}
-	p.apply = func(gate fleet.Gate) (bool, error) {
+	p.apply = func(gate provider.Gate) (bool, error) {
 		allGone := true
 		for _, m := range members {
 			gone, err := cloud.Delete(ctx, gate, m.Name, fate)

@@ -28,7 +28,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/podrunner"

@@ -22,7 +22,12 @@ var layers = [][]string{
 	{"pkg/operator"},
 	{"pkg/controller", "pkg/doctor", "pkg/install", "pkg/provision"},
 	{"pkg/member"},
-	{"pkg/render", "pkg/apply", "pkg/status", "pkg/fleet", "pkg/logkeeper"},
+	{"pkg/provider/aws"},
+	{"pkg/nodegroup"},
+	{"pkg/node"},
+	{"pkg/stateful"},
+	{"pkg/group"},
+	{"pkg/render", "pkg/apply", "pkg/status", "pkg/provider", "pkg/logkeeper"},
 	{"pkg/platform", "pkg/etcd"},
 	{"pkg/cluster", "pkg/watch", "pkg/metrics"},
 	{"pkg/apis", "pkg/fault", "bindata", "manifests"},
@@ -34,7 +39,7 @@ var forbidden = map[string][]string{
 	"pkg/platform/": {"sigs.k8s.io/controller-runtime/pkg/manager", "k8s.io/client-go/rest", "github.com/aws/", "net/http"},
 	"pkg/render/":   {"sigs.k8s.io/controller-runtime/pkg/manager", "k8s.io/client-go/rest", "github.com/aws/", "net/http", "os"},
 	// A controller holds no knowledge of a cloud.
-	"pkg/controller/": {"github.com/aws/", module + "pkg/fleet/aws", module + "pkg/platform/aws"},
+	"pkg/controller/": {"github.com/aws/", module + "pkg/provider/aws", module + "pkg/platform/aws"},
 }
 
 func layerOf(dir string) (layer int, folder string) {
@@ -81,7 +86,7 @@ func mayImport(file, imported string) bool {
 			return false
 		}
 	}
-	if strings.HasPrefix(file, "pkg/fleet/") && !strings.HasPrefix(file, "pkg/fleet/aws/") && strings.Contains(imported, "/aws") {
+	if strings.HasPrefix(imported, "github.com/aws/") && !strings.HasPrefix(file, "pkg/provider/aws/") {
 		return false
 	}
 	// The clientset would link every kind's client: a sixth of the binary.

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/aws"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/member"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )

@@ -21,6 +21,7 @@ type AutoscalerSettings struct {
 
 	// MaxNodesTotal is the size, counting all Nodes, beyond which the autoscaler does not grow the cluster.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxNodesTotal int32 `json:"maxNodesTotal,omitempty"`
 
@@ -60,11 +61,13 @@ type ScaleDownSettings struct {
 
 	// UnneededSeconds is how long a Node must have been unneeded.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	UnneededSeconds int32 `json:"unneededSeconds,omitempty"`
 
 	// DelayAfterAddSeconds is how long after adding a Node the autoscaler removes none.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	DelayAfterAddSeconds int32 `json:"delayAfterAddSeconds,omitempty"`
 }

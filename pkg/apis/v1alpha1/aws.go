@@ -23,7 +23,7 @@ type AWSNodeGroup struct {
 	// +optional
 	SubnetIDs []string `json:"subnetIDs,omitempty"`
 
-	// Spot, even when empty, asks for Spot instances. AWS takes those back without a drain.
+	// Spot, even when empty, asks for Spot instances. A Node is drained when AWS gives notice that it takes its machine back.
 	// +optional
 	Spot *AWSSpot `json:"spot,omitempty"`
 }
@@ -96,11 +96,13 @@ type AWSRootVolume struct {
 
 	// IOPS is required for io1 and io2, and optional for gp3.
 	// +kubebuilder:validation:Minimum=100
+	// +kubebuilder:validation:Maximum=256000
 	// +optional
 	IOPS int32 `json:"iops,omitempty"`
 
 	// ThroughputMiBps is optional, for gp3 only.
 	// +kubebuilder:validation:Minimum=125
+	// +kubebuilder:validation:Maximum=4000
 	// +optional
 	ThroughputMiBps int32 `json:"throughputMiBps,omitempty"`
 

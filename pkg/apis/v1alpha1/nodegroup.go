@@ -6,16 +6,32 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // NodeGroupLabel is on every Node of a NodeGroup, with the group's name as its value.
 const NodeGroupLabel = "clustercloud.io/node-group"
+
+const (
+	// OutdatedLabel is "true" on a Node that its group would no longer launch, and "false" on the group's others.
+	OutdatedLabel = "clustercloud.io/outdated"
+
+	// RetireAnnotation on a Node asks for its machine to be drained and terminated.
+	RetireAnnotation = "clustercloud.io/retire"
+	// RetireReplace asks for a successor first, and RetireRemove for a smaller group.
+	RetireReplace, RetireRemove = "replace", "remove"
+
+	// AdoptAnnotation, set to "true" on a group, takes over machines that the cluster cannot show to be its own.
+	// The operator removes it afterwards.
+	AdoptAnnotation = "clustercloud.io/adopt"
+)
 
 // NodeGroup is a set of like machines that join the cluster as Nodes, and that grows and shrinks with the load.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.size,statuspath=.status.instances
 // +kubebuilder:printcolumn:name=Min,type=integer,JSONPath=`.spec.minSize`
 // +kubebuilder:printcolumn:name=Max,type=integer,JSONPath=`.spec.maxSize`
 // +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredCapacity`
@@ -42,6 +58,14 @@ func (g *NodeGroup) CanScale() bool {
 	return g.DeletionTimestamp == nil && g.Spec.MaxSize != nil && g.Spec.MinSize < *g.Spec.MaxSize
 }
 
+// Bounds are the fewest and the most machines that the spec allows.
+func (g *NodeGroup) Bounds() (least, most int32) {
+	if g.Spec.Size != nil {
+		return *g.Spec.Size, *g.Spec.Size
+	}
+	return g.Spec.MinSize, ptr.Deref(g.Spec.MaxSize, g.Spec.MinSize)
+}
+
 // JoinTimeout is how long a machine of the group has to become a Ready Node.
 func (g *NodeGroup) JoinTimeout() time.Duration {
 	return time.Duration(cmp.Or(g.Spec.JoinTimeoutMinutes, 20)) * time.Minute
@@ -49,20 +73,42 @@ func (g *NodeGroup) JoinTimeout() time.Duration {
 
 // NodeGroupSpec is the group that is wanted.
 //
-// +kubebuilder:validation:XValidation:rule="self.minSize <= self.maxSize",message="minSize must not be above maxSize"
+// +kubebuilder:validation:XValidation:rule="has(self.size) || has(self.maxSize)",message="set maxSize, or size for a group of a fixed size",fieldPath=".maxSize",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.size) || (!has(self.maxSize) && self.minSize == 0)",message="a group with minSize and maxSize is sized by the autoscaler and cannot be scaled: change those, or replace both with size"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxSize) || self.minSize <= self.maxSize",message="minSize must not be above maxSize"
 // +kubebuilder:validation:XValidation:rule="!has(self.userData) || !has(self.aws.existingGroupName)",message="an existing group has its own user data: remove userData"
 type NodeGroupSpec struct {
+	// Size is a fixed number of machines, in place of minSize and maxSize. `kubectl scale` sets it.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=5000
+	// +optional
+	Size *int32 `json:"size,omitempty"`
+
 	// MinSize is the fewest machines that the group has.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=5000
 	// +kubebuilder:default=0
 	// +optional
 	MinSize int32 `json:"minSize"`
 
-	// MaxSize is the most machines that the group has, but for one more during a rollout. Above minSize, the
+	// MaxSize is the most machines that the group has, but for the surge of a rollout. Above minSize, the
 	// autoscaler sizes the group. Lowering it drains and terminates the machines that are too many.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=5000
-	MaxSize *int32 `json:"maxSize"`
+	// +optional
+	MaxSize *int32 `json:"maxSize,omitempty"`
+
+	// Rollout says how outdated machines are replaced.
+	// +optional
+	Rollout RolloutSettings `json:"rollout,omitzero"`
+
+	// Repair says when a machine whose Node is not Ready is replaced.
+	// +optional
+	Repair RepairSettings `json:"repair,omitzero"`
+
+	// Drain says which pods may be evicted from a machine that goes.
+	// +optional
+	Drain DrainSettings `json:"drain,omitzero"`
 
 	// Labels are set on the group's Nodes. A change is made in place.
 	// +kubebuilder:validation:MaxProperties=40
@@ -83,7 +129,7 @@ type NodeGroupSpec struct {
 	NodeCapacity corev1.ResourceList `json:"nodeCapacity,omitempty"`
 
 	// UserData is what a machine runs at first boot. The default is the worker Ignition on OpenShift, and
-	// cloud-init for kubeadm join elsewhere. A change replaces the machines one at a time.
+	// cloud-init for kubeadm join elsewhere. A change replaces the machines.
 	// +optional
 	UserData *UserDataSource `json:"userData,omitempty"`
 
@@ -134,11 +180,15 @@ type NodeGroupStatus struct {
 	// +optional
 	CloudName string `json:"cloudName,omitempty"`
 
+	// ClusterName is the infrastructureName under which the group was made. Its cloud objects keep that name.
+	// +optional
+	ClusterName string `json:"clusterName,omitempty"`
+
 	// DesiredCapacity is the number of machines that the cloud is asked for.
 	// +optional
 	DesiredCapacity int32 `json:"desiredCapacity"`
 
-	// Instances is the number of machines that the group has.
+	// Instances is the number of machines that the group has, with those that wait for a successor or are being drained.
 	// +optional
 	Instances int32 `json:"instances"`
 

@@ -57,6 +57,10 @@ type StatefulNodeGroupSpec struct {
 	// Volume describes each member's data disk.
 	Volume MemberVolume `json:"volume"`
 
+	// Drain says which pods may be evicted from a member's machine before it goes.
+	// +optional
+	Drain DrainSettings `json:"drain,omitzero"`
+
 	// UserData replaces the built-in user data. A change replaces the machines one at a time.
 	// +optional
 	UserData *UserDataSource `json:"userData,omitempty"`
@@ -130,11 +134,13 @@ type MemberVolume struct {
 
 	// IOPS is required for io1 and io2, and optional for gp3.
 	// +kubebuilder:validation:Minimum=100
+	// +kubebuilder:validation:Maximum=256000
 	// +optional
 	IOPS int32 `json:"iops,omitempty"`
 
 	// ThroughputMiBps is optional, for gp3 only.
 	// +kubebuilder:validation:Minimum=125
+	// +kubebuilder:validation:Maximum=4000
 	// +optional
 	ThroughputMiBps int32 `json:"throughputMiBps,omitempty"`
 
@@ -232,6 +238,10 @@ type AWSStatefulNodeGroup struct {
 
 // StatefulNodeGroupStatus is what the operator last saw in the cloud and in etcd.
 type StatefulNodeGroupStatus struct {
+	// ClusterName is the infrastructureName under which the group was made. Its cloud objects keep that name.
+	// +optional
+	ClusterName string `json:"clusterName,omitempty"`
+
 	// Members include those that are being removed.
 	// +listType=map
 	// +listMapKey=name

@@ -26,9 +26,9 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/csr"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/csr"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // retryFor is how long a refused request is looked at again. By then its kubelet has made another.
@@ -118,11 +118,11 @@ func judge(request *certificatesv1.CertificateSigningRequest, gather func() (csr
 }
 
 func (r *Reconciler) gather(ctx context.Context, facts *cluster.Facts, groups []v1alpha1.NodeGroup) (csr.Evidence, error) {
-	provider, err := r.Connect(ctx, facts, r.Inputs)
+	connected, err := r.Connect(ctx, facts, r.Inputs)
 	if err != nil {
 		return csr.Evidence{}, err
 	}
-	instances, err := provider.Instances(ctx, groups)
+	instances, err := connected.Instances(ctx, groups)
 	if err != nil {
 		return csr.Evidence{}, err
 	}
@@ -130,8 +130,8 @@ func (r *Reconciler) gather(ctx context.Context, facts *cluster.Facts, groups []
 	if err := r.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return csr.Evidence{}, err
 	}
-	cached := fleet.IndexNodes(nodes.Items)
-	return csr.Evidence{Groups: groups, Instances: instances, Standalone: facts.Standalone, NodeOf: func(instance fleet.Instance) (string, error) {
+	cached := provider.IndexNodes(nodes.Items)
+	return csr.Evidence{Groups: groups, Instances: instances, Standalone: facts.Standalone, NodeOf: func(instance provider.Instance) (string, error) {
 		if own := cached.Of(instance); len(own) > 0 {
 			return own[0].Name, nil
 		}

@@ -20,8 +20,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // autoscalerLagTicks covers the minute for which the autoscaler caches the groups, and one of its loops.
@@ -38,10 +38,10 @@ type Reconciler struct {
 type pass struct {
 	*Reconciler
 	facts    *cluster.Facts
-	provider fleet.Provider
-	nodes    fleet.NodeIndex
+	provider provider.Provider
+	nodes    provider.NodeIndex
 	// liveNodes asks the API server, at most once, before a machine is taken for one without a Node.
-	liveNodes func() (fleet.NodeIndex, error)
+	liveNodes func() (provider.NodeIndex, error)
 	// remaining counts the groups that are not being deleted.
 	remaining int
 }
@@ -62,7 +62,7 @@ func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) 
 	if err := r.Client.List(ctx, &list); err != nil || len(list.Items) == 0 {
 		return 0, err
 	}
-	p := &pass{Reconciler: r, liveNodes: sync.OnceValues(func() (fleet.NodeIndex, error) { return r.listLiveNodes(ctx) })}
+	p := &pass{Reconciler: r, liveNodes: sync.OnceValues(func() (provider.NodeIndex, error) { return r.listLiveNodes(ctx) })}
 	for i := range list.Items {
 		if list.Items[i].DeletionTimestamp == nil {
 			p.remaining++
@@ -91,7 +91,7 @@ func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) 
 	return again, errors.Join(errs...)
 }
 
-func (p *pass) observe(ctx context.Context, groups []v1alpha1.NodeGroup) (observed []fleet.Group, err error) {
+func (p *pass) observe(ctx context.Context, groups []v1alpha1.NodeGroup) (observed []provider.Group, err error) {
 	if p.facts, err = platform.ReadFacts(ctx, p.Inputs, p.Release, p.Clock.Now()); err != nil {
 		return nil, err
 	}
@@ -103,11 +103,11 @@ func (p *pass) observe(ctx context.Context, groups []v1alpha1.NodeGroup) (observ
 	}
 	var nodes corev1.NodeList
 	err = p.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
-	p.nodes = fleet.IndexNodes(nodes.Items)
+	p.nodes = provider.IndexNodes(nodes.Items)
 	return observed, err
 }
 
-func (r *Reconciler) listLiveNodes(ctx context.Context) (fleet.NodeIndex, error) {
+func (r *Reconciler) listLiveNodes(ctx context.Context) (provider.NodeIndex, error) {
 	var nodes []corev1.Node
 	if err := cluster.ListInPages(ctx, r.Live, func(page *corev1.NodeList) {
 		for _, node := range page.Items {
@@ -115,7 +115,7 @@ func (r *Reconciler) listLiveNodes(ctx context.Context) (fleet.NodeIndex, error)
 			nodes = append(nodes, node)
 		}
 	}); err != nil {
-		return fleet.NodeIndex{}, fmt.Errorf("listing Nodes: %w", err)
+		return provider.NodeIndex{}, fmt.Errorf("listing Nodes: %w", err)
 	}
-	return fleet.IndexNodes(nodes), nil
+	return provider.IndexNodes(nodes), nil
 }

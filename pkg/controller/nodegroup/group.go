@@ -8,9 +8,9 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // group is one NodeGroup in one pass.
@@ -18,8 +18,8 @@ type group struct {
 	*pass
 	tend.Group[*v1alpha1.NodeGroup]
 	// cloud is nil if the cloud could not be read.
-	cloud fleet.Group
-	state fleet.State
+	cloud provider.Group
+	state provider.State
 }
 
 func (g *group) reconcile(ctx context.Context) {
@@ -29,7 +29,7 @@ func (g *group) reconcile(ctx context.Context) {
 		g.Problems = append(g.Problems, g.state.LaunchFailure)
 	}
 	if !g.Deleting() {
-		g.Problems = append(g.Problems, fleet.CheckJoined(g.state.Instances, g.nodes, g.Object.JoinTimeout(), g.Clock.Now())...)
+		g.Problems = append(g.Problems, provider.CheckJoined(g.state.Instances, g.nodes, g.Object.JoinTimeout(), g.Clock.Now())...)
 	}
 	switch {
 	case g.facts.Settings.ManagementState == v1alpha1.Unmanaged:
@@ -43,7 +43,7 @@ func (g *group) reconcile(ctx context.Context) {
 }
 
 // inspect fills in the state and the problems that keep the spec from being applied.
-func (g *group) inspect(ctx context.Context) (userData *fleet.UserData) {
+func (g *group) inspect(ctx context.Context) (userData *provider.UserData) {
 	if g.state = g.cloud.Inspect(nil); g.state.Conflict != nil {
 		g.Fail(g.state.Conflict)
 		return nil
@@ -63,14 +63,14 @@ func (g *group) inspect(ctx context.Context) (userData *fleet.UserData) {
 	return userData
 }
 
-func (g *group) advance(ctx context.Context, userData *fleet.UserData, broken bool) error {
+func (g *group) advance(ctx context.Context, userData *provider.UserData, broken bool) error {
 	// Only now, so that a group that never reached the cloud can be deleted without reaching it.
 	if g.state.Exists || !broken {
 		if err := g.AddFinalizer(ctx); err != nil {
 			return err
 		}
 	}
-	step := fleet.Next(fleet.Situation{
+	step := provider.Next(provider.Situation{
 		State: g.state, MinSize: g.Object.Spec.MinSize, MaxSize: *g.Object.Spec.MaxSize, Deleting: g.Deleting(), Broken: broken,
 		Nodes: g.nodeStates(), Now: g.Clock.Now(), AutoscalerLag: autoscalerLagTicks * g.Tick,
 	})
@@ -95,8 +95,8 @@ func (g *group) advance(ctx context.Context, userData *fleet.UserData, broken bo
 }
 
 // retire drains the machine's Node, and terminates the machine once that is empty.
-func (g *group) retire(ctx context.Context, retirement fleet.Retirement) error {
-	instance := g.state.Instances[slices.IndexFunc(g.state.Instances, func(i fleet.Instance) bool { return i.ID == retirement.InstanceID })]
+func (g *group) retire(ctx context.Context, retirement provider.Retirement) error {
+	instance := g.state.Instances[slices.IndexFunc(g.state.Instances, func(i provider.Instance) bool { return i.ID == retirement.InstanceID })]
 	nodes := g.nodes.Of(instance)
 	if len(nodes) == 0 {
 		live, err := g.liveNodes()

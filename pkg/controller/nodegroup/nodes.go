@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // These list the keys that we set on a Node, so that we remove those and no others.
@@ -51,7 +51,7 @@ func (r *Reconciler) nodeMatters() predicate.Predicate {
 			if !inGroup(before) {
 				return before.Spec.ProviderID != after.Spec.ProviderID && anyGroup()
 			}
-			return fleet.Usable(before) != fleet.Usable(after) || !maps.Equal(before.Labels, after.Labels) || !equality.Semantic.DeepEqual(before.Spec, after.Spec)
+			return provider.Usable(before) != provider.Usable(after) || !maps.Equal(before.Labels, after.Labels) || !equality.Semantic.DeepEqual(before.Spec, after.Spec)
 		},
 	}
 }
@@ -63,13 +63,13 @@ func (g *group) ownNodes() (nodes []*corev1.Node) {
 	return nodes
 }
 
-func (g *group) nodeStates() map[string]fleet.Node {
-	states := map[string]fleet.Node{}
+func (g *group) nodeStates() map[string]provider.Node {
+	states := map[string]provider.Node{}
 	for _, instance := range g.state.Instances {
 		if nodes := g.nodes.Of(instance); len(nodes) > 0 {
-			states[instance.ID] = fleet.Node{
+			states[instance.ID] = provider.Node{
 				Name:     nodes[0].Name,
-				Ready:    slices.ContainsFunc(nodes, fleet.Usable),
+				Ready:    slices.ContainsFunc(nodes, provider.Usable),
 				Retiring: slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return node.Annotations[drain.Annotation] != "" }),
 			}
 		}
@@ -78,12 +78,12 @@ func (g *group) nodeStates() map[string]fleet.Node {
 }
 
 // keepNodes gives the Nodes that stay their labels and taints, and ends a drain that is no longer needed.
-func (g *group) keepNodes(ctx context.Context, retiring []fleet.Retirement) {
+func (g *group) keepNodes(ctx context.Context, retiring []provider.Retirement) {
 	leaving := map[string]bool{}
 	for _, retirement := range retiring {
 		leaving[retirement.InstanceID] = true
 	}
-	valid := len(fleet.Validate(g.Object)) == 0
+	valid := len(provider.Validate(g.Object)) == 0
 	for _, instance := range g.state.Instances {
 		for _, node := range g.nodes.Of(instance) {
 			switch {
@@ -98,7 +98,7 @@ func (g *group) keepNodes(ctx context.Context, retiring []fleet.Retirement) {
 }
 
 func (g *group) dress(ctx context.Context, node *corev1.Node) error {
-	changed := dressed(node, fleet.Labels(g.Object), fleet.Taints(g.Object))
+	changed := dressed(node, provider.Labels(g.Object), provider.Taints(g.Object))
 	if equality.Semantic.DeepEqual(changed, node) {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/jointoken"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/jointoken"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // generatedLabel marks a seed that we made, and so may delete.
@@ -41,7 +41,7 @@ func (g *group) token(ctx context.Context) func(*v1alpha1.NodeGroup) (jointoken.
 		now := g.Clock.Now()
 		current := seed.Token(g.Object.Name, now)
 		// We cannot read a token back. Someone may have deleted it, which matters only to a machine that is joining.
-		joining := slices.ContainsFunc(g.state.Instances, func(i fleet.Instance) bool { return len(g.nodes.Of(i)) == 0 })
+		joining := slices.ContainsFunc(g.state.Instances, func(i provider.Instance) bool { return len(g.nodes.Of(i)) == 0 })
 		last := g.published[g.Object.Name]
 		if last.tokenID == current.ID && (!joining || now.Sub(last.at) < tend.RestTicks*g.Tick) || g.Managed(ctx) != nil {
 			return current, nil //nolint:nilerr // Being Unmanaged only keeps the token from being published.

@@ -11,10 +11,10 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 // group is one StatefulNodeGroup in one pass.
@@ -74,11 +74,11 @@ func (g *group) observe(ctx context.Context) error {
 	if refusal := stateful.CheckCluster(g.Object, facts); refusal != nil && !g.Deleting() {
 		return refusal
 	}
-	provider, err := g.Connect(ctx, facts, g.Inputs)
+	connected, err := g.Connect(ctx, facts, g.Inputs)
 	if err != nil {
 		return err
 	}
-	if g.cloud, err = provider.ObserveMembers(ctx, g.Object); err != nil {
+	if g.cloud, err = connected.ObserveMembers(ctx, g.Object); err != nil {
 		return err
 	}
 	var nodes corev1.NodeList
@@ -86,8 +86,8 @@ func (g *group) observe(ctx context.Context) error {
 		return err
 	}
 	if !g.Deleting() {
-		maker := userdata.Maker{From: g.Inputs, Facts: facts, Provider: provider}
-		if g.userData, err = maker.ForMembers(ctx, g.Object, provider.MemberEnvironment()); err != nil {
+		maker := userdata.Maker{From: g.Inputs, Facts: facts, Provider: connected}
+		if g.userData, err = maker.ForMembers(ctx, g.Object, connected.MemberEnvironment()); err != nil {
 			g.Problems = append(g.Problems, fault.From(err, "UserDataMissing"))
 		}
 	}
@@ -135,7 +135,7 @@ func (g *group) take(ctx context.Context, step stateful.Step) error {
 	return gate("remove member "+m.Name+" from etcd", func() error {
 		if err := g.view.RemoveFromEtcd(ctx, m); err != nil {
 			// etcd has checks of its own, such as that its members have been connected for some seconds.
-			return fault.New(fleet.ReasonCloudCatchingUp, "etcd does not let member %s go yet: %v", m.Name, err)
+			return fault.New(provider.ReasonCloudCatchingUp, "etcd does not let member %s go yet: %v", m.Name, err)
 		}
 		return nil
 	})
@@ -145,7 +145,7 @@ func (g *group) nodesOf(m stateful.Member) []*corev1.Node {
 	if m.Instance == nil {
 		return nil
 	}
-	return fleet.IndexNodes(g.nodes).Of(*m.Instance)
+	return provider.IndexNodes(g.nodes).Of(*m.Instance)
 }
 
 // drain takes the next step, and reports whether the member's Node, if it has one, is empty.
@@ -213,7 +213,7 @@ func (g *group) areWholeControlPlane(members ...stateful.Member) bool {
 	}
 	for i, node := range g.nodes {
 		// The Node of a machine that was replaced may linger.
-		if cluster.InControlPlane(&node) && fleet.Usable(&node) && !slices.Contains(own, &g.nodes[i]) {
+		if cluster.InControlPlane(&node) && provider.Usable(&node) && !slices.Contains(own, &g.nodes[i]) {
 			return false
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
 type terminations struct {
@@ -18,7 +18,7 @@ type terminations struct {
 	members []string
 }
 
-func (t *terminations) Terminate(_ context.Context, _ fleet.Gate, member string) error {
+func (t *terminations) Terminate(_ context.Context, _ provider.Gate, member string) error {
 	t.members = append(t.members, member)
 	return nil
 }
@@ -32,7 +32,7 @@ func TestTheOnlyMasterIsReplacedWithoutEvictingTheOperator(t *testing.T) {
 			Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 		}
 	}
-	cloud, member := &terminations{}, stateful.Member{Name: "a", Instance: &fleet.Instance{ID: "i-a"}}
+	cloud, member := &terminations{}, stateful.Member{Name: "a", Instance: &provider.Instance{ID: "i-a"}}
 	g := &group{cloud: cloud, nodes: []corev1.Node{master("i-a")}}
 	g.Object = &v1alpha1.StatefulNodeGroup{Spec: v1alpha1.StatefulNodeGroupSpec{Role: v1alpha1.RoleControlPlane}}
 	if err := g.take(t.Context(), stateful.Step{Action: stateful.Terminate, Member: member}); err != nil || len(cloud.members) != 1 {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 const (
@@ -92,7 +92,7 @@ func (g *Group[Object]) Managed(ctx context.Context) error {
 }
 
 // Gate makes each change an Event of the group.
-func (g *Group[Object]) Gate(ctx context.Context) fleet.Gate {
+func (g *Group[Object]) Gate(ctx context.Context) provider.Gate {
 	return func(description string, change func() error) error {
 		if err := g.Managed(ctx); err != nil {
 			return err
@@ -120,7 +120,7 @@ func (g *Group[Object]) Fail(err error) {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		// The cache was behind.
 		g.Changed = true
-	case fleet.Passing(err) || errors.Is(err, ErrUnmanaged):
+	case provider.Passing(err) || errors.Is(err, ErrUnmanaged):
 		g.Wait = fault.From(err, "")
 	default:
 		g.Problems = append(g.Problems, fault.From(err, "RequestFailed"))

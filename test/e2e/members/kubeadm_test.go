@@ -24,8 +24,8 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fleet/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/lab"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/machines"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
@@ -117,7 +117,7 @@ func (c *cloud) troubles(group *v1alpha1.StatefulNodeGroup, keys map[string][]by
 	)))
 	var members []stateful.Member
 	for _, m := range masters {
-		members = append(members, stateful.Member{Name: m.address, Address: netip.MustParseAddr(m.address), Attached: true, Instance: &fleet.Instance{Running: true}})
+		members = append(members, stateful.Member{Name: m.address, Address: netip.MustParseAddr(m.address), Attached: true, Instance: &provider.Instance{Running: true}})
 	}
 	view := stateful.Look(c.Context(), files, group, members)
 	for _, m := range members {

@@ -1,0 +1,81 @@
+// Package userdata makes what a machine runs at first boot: from a Secret, or built in.
+package userdata
+
+import (
+	"context"
+	"io/fs"
+	"strings"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/bindata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/jointoken"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+const (
+	verbatimKey, templateKey = "userData", "userDataTemplate"
+
+	// The Secret with which OpenShift's own workers boot.
+	ignitionNamespace, ignitionSecret = "openshift-machine-api", "worker-user-data"
+)
+
+// Maker makes the user data of one cluster's groups.
+type Maker struct {
+	From     cluster.Getter
+	Facts    *cluster.Facts
+	Provider provider.Provider
+	// Token is called only for a template that uses one.
+	Token func(*v1alpha1.NodeGroup) (jointoken.Token, error)
+}
+
+// For returns the group's user data.
+func (m Maker) For(ctx context.Context, group *v1alpha1.NodeGroup) (*provider.UserData, error) {
+	values := &workerValues{&clusterValues{ctx: ctx, maker: m}, group}
+	switch {
+	case group.Spec.UserData != nil:
+		return fromSecret(cluster.ReadSecret(ctx, m.From, cluster.Namespace, group.Spec.UserData.SecretName), values)
+	case !m.Facts.Standalone:
+		return fromSecret(cluster.ReadSecret(ctx, m.From, ignitionNamespace, ignitionSecret), values)
+	}
+	return builtIn(m.Provider.JoinTemplate(), values)
+}
+
+func builtIn(path string, values templateValues) (*provider.UserData, error) {
+	text, err := fs.ReadFile(bindata.FS, path)
+	if err != nil {
+		return nil, err
+	}
+	content, err := execute("the built-in user data", string(text), values.byName())
+	if err != nil {
+		return nil, err
+	}
+	// The path stands for the text, so that a release that rewords it replaces no machine.
+	return &provider.UserData{Content: content, Identity: append([]byte(path), values.identity()...)}, nil
+}
+
+// fromSecret returns the Secret's user data as it is, or its template executed on values.
+func fromSecret(secret cluster.Source, values templateValues) (*provider.UserData, error) {
+	if problem := secret.Require("UserDataMissing"); problem != nil {
+		return nil, problem
+	}
+	verbatim, text := secret.Data[verbatimKey], secret.Data[templateKey]
+	if (verbatim == "") == (text == "") {
+		return nil, fault.Invalid("UserDataInvalid", "%s must have exactly one of the keys %s and %s", secret.Name, verbatimKey, templateKey)
+	}
+	if verbatim != "" {
+		return &provider.UserData{Content: []byte(verbatim), Identity: []byte(verbatim)}, nil
+	}
+	// A byte-order mark or a carriage return in the first line keeps a script from running.
+	text, err := cluster.Text(text)
+	if err != nil {
+		return nil, fault.Invalid("UserDataInvalid", "%s: %s is not text: %v", secret.Name, templateKey, err)
+	}
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	content, err := execute(secret.Name, text, values.byName())
+	if err != nil {
+		return nil, err
+	}
+	return &provider.UserData{Content: content, Identity: append([]byte(text), values.identity()...)}, nil
+}

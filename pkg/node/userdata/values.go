@@ -1,0 +1,159 @@
+package userdata
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+// clusterValues are what every template sees. They are worked out on demand, so that a template needs, and is
+// replaced for, only the facts that it uses.
+type clusterValues struct {
+	ctx   context.Context
+	maker Maker
+	used  []string
+}
+
+// workerValues are what the template of a NodeGroup sees.
+type workerValues struct {
+	*clusterValues
+	group *v1alpha1.NodeGroup
+}
+
+// with returns these values and more, under the names that templates use.
+func (v *clusterValues) with(more lookups) lookups {
+	maps.Copy(more, lookups{
+		"ClusterName":         certain(v.ClusterName),
+		"Region":              certain(v.Region),
+		"HTTPProxy":           certain(v.HTTPProxy),
+		"HTTPSProxy":          certain(v.HTTPSProxy),
+		"NoProxy":             certain(v.NoProxy),
+		"APIServerEndpoint":   fallible(v.APIServerEndpoint),
+		"CACertificate":       fallible(v.CACertificate),
+		"DiscoveryKubeconfig": fallible(v.DiscoveryKubeconfig),
+	})
+	return more
+}
+
+func (v *workerValues) byName() lookups {
+	return v.with(lookups{
+		"GroupName":     certain(v.GroupName),
+		"JoinToken":     fallible(v.JoinToken),
+		"Labels":        certain(v.Labels),
+		"Taints":        certain(v.Taints),
+		"KubeletLabels": certain(v.KubeletLabels),
+		"KubeletTaints": certain(v.KubeletTaints),
+	})
+}
+
+// use notes a fact whose change must replace the machines.
+func (v *clusterValues) use(fact string) string {
+	v.used = append(v.used, fact)
+	return fact
+}
+
+func (v *clusterValues) identity() []byte {
+	return fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(v.used))))
+}
+
+func (v *clusterValues) ClusterName() string { return v.use(v.maker.Facts.ClusterName()) }
+func (v *clusterValues) Region() string      { return v.use(v.maker.Provider.Region()) }
+func (v *clusterValues) HTTPProxy() string   { return v.use(v.maker.Facts.Proxy.Status.HTTPProxy) }
+func (v *clusterValues) HTTPSProxy() string  { return v.use(v.maker.Facts.Proxy.Status.HTTPSProxy) }
+func (v *clusterValues) NoProxy() string     { return v.use(v.maker.Facts.Proxy.Status.NoProxy) }
+
+// APIServerEndpoint is host:port.
+func (v *clusterValues) APIServerEndpoint() (string, error) {
+	host, port := v.maker.Facts.APIServer()
+	if host == "" {
+		return "", fault.Invalid("InvalidInfrastructure", "the user data needs status.apiServerInternalURI in Infrastructure cluster: set it to https://host:port")
+	}
+	return v.use(net.JoinHostPort(host, port)), nil
+}
+
+// CACertificate is the API server's CA, in PEM.
+func (v *clusterValues) CACertificate() (string, error) {
+	var holder corev1.ConfigMap
+	key := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.RootCA}
+	if err := v.maker.From.Get(v.ctx, key, &holder); err != nil {
+		return "", fault.New("ClusterCAMissing", "the user data needs %s, with the API server's CA under the key %s: %v", cluster.Describe(&holder, key), cluster.RootCAKey, err)
+	}
+	certificates, err := cert.ParseCertsPEM([]byte(holder.Data[cluster.RootCAKey]))
+	if err != nil {
+		return "", fault.Invalid("ClusterCAMissing", "%s has no PEM certificate under the key %s", cluster.Describe(&holder, key), cluster.RootCAKey)
+	}
+	// Encoded afresh, so that a copy in a file gives the same user data as the original.
+	text, err := cert.EncodeCertificates(certificates...)
+	return v.use(string(text)), err
+}
+
+// DiscoveryKubeconfig has the API server's address and CA and no credentials, for kubeadm's --discovery-file.
+func (v *clusterValues) DiscoveryKubeconfig() (string, error) {
+	endpoint, err := v.APIServerEndpoint()
+	if err != nil {
+		return "", err
+	}
+	ca, err := v.CACertificate()
+	return fmt.Sprintf("apiVersion: v1\nkind: Config\nclusters:\n- name: \"\"\n  cluster: {server: %q, certificate-authority-data: %q}\n",
+		"https://"+endpoint, base64Of(ca)), err
+}
+
+// JoinToken is a bootstrap token for this group alone.
+func (v *workerValues) JoinToken() (string, error) {
+	token, err := v.maker.Token(v.group)
+	return token.Reveal(), err
+}
+
+func (v *workerValues) GroupName() string         { return v.group.Name }
+func (v *workerValues) Labels() map[string]string { return provider.Labels(v.group) }
+
+// taint has Kubernetes' method ToString as a field, because templates call no methods.
+type taint struct {
+	corev1.Taint
+	ToString string `json:"-"`
+}
+
+// Taints is never nil, so that it is a list in JSON.
+func (v *workerValues) Taints() []taint {
+	taints := []taint{}
+	for _, wanted := range provider.Taints(v.group) {
+		taints = append(taints, taint{wanted, wanted.ToString()})
+	}
+	return taints
+}
+
+// KubeletLabels is the value of --node-labels. It leaves out those that a kubelet refuses to start with,
+// such as a role, which the operator sets instead.
+func (v *workerValues) KubeletLabels() string {
+	labels := v.Labels()
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		prefix, _, hasPrefix := strings.Cut(key, "/")
+		within := func(domain string) bool { return hasPrefix && strings.HasSuffix("."+prefix, "."+domain) }
+		if reserved := within("kubernetes.io") || within("k8s.io"); !reserved || within("node.kubernetes.io") || within("kubelet.kubernetes.io") {
+			pairs = append(pairs, key+"="+labels[key])
+		}
+	}
+	return strings.Join(pairs, ",")
+}
+
+// KubeletTaints is the value of --register-with-taints.
+func (v *workerValues) KubeletTaints() string {
+	var taints []string
+	for _, taint := range v.Taints() {
+		taints = append(taints, taint.ToString)
+	}
+	return strings.Join(taints, ",")
+}

@@ -1,0 +1,119 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+// Call is a finished call to AWS, with its retries.
+type Call struct {
+	// Action is as IAM spells it, such as ec2:DescribeSubnets.
+	Action   string
+	Duration time.Duration
+	// Failure is the reason of the call's fault, one of a few, or empty.
+	Failure string
+}
+
+// CallObserver is told of every call, from any goroutine.
+type CallObserver func(Call)
+
+// observeCalls is the one point that every call passes. It turns a failure into a fault.
+func observeCalls(observer CallObserver) middleware.InitializeMiddleware {
+	return middleware.InitializeMiddlewareFunc("ObserveCalls", func(
+		ctx context.Context, input middleware.InitializeInput, next middleware.InitializeHandler,
+	) (middleware.InitializeOutput, middleware.Metadata, error) {
+		service := strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(awsmiddleware.GetServiceID(ctx), " ", "")), "v2")
+		call, start := Call{Action: service + ":" + awsmiddleware.GetOperationName(ctx)}, time.Now()
+		output, metadata, err := next.HandleInitialize(ctx, input)
+		if err != nil {
+			failure := explain(call.Action, err)
+			call.Failure, err = failure.Reason, &callError{failure, err}
+		}
+		if call.Duration = time.Since(start); observer != nil {
+			observer(call)
+		}
+		return output, metadata, err
+	})
+}
+
+// callError is a fault that still matches the SDK's error.
+type callError struct {
+	fault *fault.Fault
+	cause error
+}
+
+func (e *callError) Error() string   { return e.fault.Message }
+func (e *callError) Unwrap() []error { return []error{e.fault, e.cause} }
+
+// explain keeps AWS's own words, without the parts that differ on each attempt and would rewrite a status.
+func explain(action string, err error) *fault.Fault {
+	if nested, ok := errors.AsType[*callError](err); ok {
+		return nested.fault
+	}
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		message, _, _ := strings.Cut(refusal.ErrorMessage(), " Encoded authorization failure message")
+		return fault.New(reasonFor(refusal.ErrorCode(), message), "%s: %s: %s", action, refusal.ErrorCode(), message)
+	}
+	if strings.Contains(err.Error(), "get identity:") {
+		return fault.New(cloud.ReasonCredentialsMissing, "%s: no AWS credentials: %v", action, err)
+	}
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		err = response.Err
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return fault.New("CloudUnreachable", "%s: %s %v: %v", action, network.Op, network.Addr, network.Err)
+	}
+	return fault.New("CloudUnreachable", "%s: %v", action, err)
+}
+
+func reasonFor(code, message string) string {
+	_, throttled := retry.DefaultThrottleErrorCodes[code]
+	switch {
+	case slices.Contains([]string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}, code):
+		return "PermissionDenied"
+	case slices.Contains([]string{"AuthFailure", "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidIdentityToken"}, code):
+		return "CredentialsRefused"
+	case throttled:
+		return provider.ReasonThrottled
+	case strings.Contains(code, "LimitExceeded"):
+		return "QuotaExceeded"
+	case strings.Contains(code, "AlreadyExists"), strings.HasPrefix(code, "InvalidLaunchTemplate") && strings.Contains(code, "NotFound"),
+		slices.Contains([]string{"ResourceInUse", "ResourceContention", "ScalingActivityInProgress"}, code),
+		code == "ValidationError" && (strings.Contains(message, "not found") || strings.Contains(message, "launch template") &&
+			strings.Contains(message, "does not exist") && !strings.Contains(message, "fully-formed")):
+		return provider.ReasonCloudCatchingUp
+	}
+	return "CloudRefused"
+}
+
+// optional returns nil for a zero value, which leaves a parameter out.
+func optional[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+// errorOf returns a call's error without the SDK's prefix, which repeats the action.
+func errorOf[Out any](_ Out, err error) error {
+	if failed, ok := errors.AsType[*callError](err); ok {
+		return failed
+	}
+	return err
+}
+
+func faultOf(err error) *fault.Fault { return fault.From(errorOf(0, err), "CloudUnreachable") }

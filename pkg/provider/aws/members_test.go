@@ -1,0 +1,333 @@
+package aws
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
+)
+
+// memberFixture is one StatefulNodeGroup, with the changes that were made for it.
+type memberFixture struct {
+	*fixture
+	spec *v1alpha1.StatefulNodeGroup
+}
+
+func newMembers(t *testing.T, name string, members ...string) *memberFixture {
+	f := newFixture(t, name, 0, 0)
+	return &memberFixture{f, network.StatefulNodeGroup(name, v1alpha1.RoleEtcd, members...)}
+}
+
+func (f *memberFixture) userData() stateful.UserData {
+	all := stateful.UserData{}
+	for _, listed := range f.spec.Spec.Members {
+		all[listed.Name] = script
+	}
+	return all
+}
+
+func (f *memberFixture) look() (stateful.Group, stateful.State) {
+	group := must.Get(f.client.ObserveMembers(f.Context(), f.spec))
+	return group, group.Inspect(f.userData())
+}
+
+func (f *memberFixture) state() stateful.State {
+	_, state := f.look()
+	return state
+}
+
+func (f *memberFixture) pass(gate provider.Gate) (bool, error) {
+	f.Helper()
+	group, state := f.look()
+	if len(state.Problems) > 0 {
+		f.Fatalf("problems: %v", state.Problems)
+	}
+	return stateful.EnsureAll(f.Context(), gate, group, f.spec, state.Members, f.userData())
+}
+
+// apply returns the changes that it took to make the group as specified.
+func (f *memberFixture) apply() []string {
+	f.Helper()
+	f.changes = nil
+	for range 3 {
+		if must.Get(f.pass(f.gate)) {
+			return f.changes
+		}
+	}
+	f.Fatalf("incomplete after %q", f.changes)
+	return nil
+}
+
+func (f *memberFixture) delete(name string, fate stateful.VolumeFate) {
+	for range 6 {
+		group, state := f.look()
+		if !slices.ContainsFunc(state.Members, func(m stateful.Member) bool { return m.Name == name }) || must.Get(group.Delete(f.Context(), f.gate, name, fate)) {
+			return
+		}
+	}
+	f.Fatalf("still there after %q", f.changes)
+}
+
+func (f *memberFixture) disks() ([]ec2types.Volume, []ec2types.NetworkInterface) {
+	volumes, interfaces, err := sim.MemberDisks(f.Context(), network, f.spec.Name)
+	return must.Get(volumes, err), interfaces
+}
+
+func (f *memberFixture) founders() (owners []string) {
+	volumes, _ := f.disks()
+	for _, volume := range volumes {
+		if has := tagsOf(volume.Tags); has.has(founderTag) {
+			owners = append(owners, strings.TrimPrefix(has[ownerTag], "test/StatefulNodeGroup/"))
+		}
+	}
+	return owners
+}
+
+func TestEachMemberHasItsOwnGroupVolumeAndAddressEvenInOneZone(t *testing.T) {
+	f := newMembers(t, "own", "c", "a", "b")
+	f.spec.Spec.Members[2].SubnetID, f.spec.Spec.Members[0].Address = network.SubnetIDs[0], "10.0.0.77"
+	f.apply()
+	volumes, interfaces := f.disks()
+	if len(volumes) != 3 || len(interfaces) != 3 || !slices.Equal(f.founders(), []string{"own/a"}) {
+		t.Fatalf("%d volumes, %d interfaces, founders %v", len(volumes), len(interfaces), f.founders())
+	}
+	state := f.state()
+	for _, m := range state.Members {
+		volume := volumes[slices.IndexFunc(volumes, func(v ec2types.Volume) bool { return *v.VolumeId == m.VolumeID })]
+		if !*volume.Encrypted || *volume.Size != 20 || *volume.AvailabilityZone != m.Zone || tagsOf(volume.Tags)[ownerTag] != "test/StatefulNodeGroup/own/"+m.Name {
+			t.Errorf("member %s has the volume %+v with %v", m.Name, volume, tagsOf(volume.Tags))
+		}
+		group := must.Get(f.client.describeGroups(f.Context(), "test-own-"+m.Name))[0]
+		if *group.MinSize != 1 || *group.MaxSize != 1 || len(group.Instances) != 1 {
+			t.Errorf("member %s has a group of %d to %d", m.Name, *group.MinSize, *group.MaxSize)
+		}
+		if keys := strings.Join(tagsOfGroup(&group).keys(), " "); strings.Contains(keys, "autoscale") {
+			t.Errorf("the autoscaler could find a group with %s", keys)
+		}
+	}
+	if got := state.Members[2].Address.String(); got != "10.0.0.77" {
+		t.Errorf("member c has the address %s", got)
+	}
+	if again := f.apply(); len(again) > 0 {
+		t.Errorf("a second run made %q", again)
+	}
+}
+
+func TestAnAddressThatWasTakenSinceTheGroupsDeletionIsNamed(t *testing.T) {
+	f, address := newMembers(t, "taken", "a"), "10.0.15.50"
+	subnet := &f.spec.Spec.Members[0].SubnetID
+	f.spec.Spec.Members[0].Address = address
+	f.apply()
+	f.spec.Spec.Members[0].Address = ""
+	f.delete("a", stateful.KeepVolume)
+	theirs := must.Get(sim.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: subnet, PrivateIpAddress: &address}))
+
+	if _, err := f.pass(f.gate); err == nil || faultOf(err).Reason != "AddressTaken" || !strings.Contains(err.Error(), "member a needs the address "+address) {
+		t.Fatalf("the error is %v", err)
+	}
+	must.Get(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: theirs.NetworkInterface.NetworkInterfaceId}))
+	if f.apply(); f.state().Members[0].Address.String() != address {
+		t.Errorf("the member came back as %+v", f.state().Members[0])
+	}
+}
+
+func TestNothingIsCreatedTwiceWhileEC2DoesNotShowItYet(t *testing.T) {
+	f := newMembers(t, "unseen", "a")
+	remove := sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
+		if call.Action == "DescribeVolumes" || call.Action == "DescribeNetworkInterfaces" {
+			return awssim.Reply{Status: 200, Body: []byte("<" + call.Action + "Response><requestId>1</requestId></" + call.Action + "Response>")}
+		}
+		return serve()
+	})
+	for range 3 {
+		if must.Get(f.pass(f.gate)) || f.state().Members[0].VolumeLost {
+			t.Fatal("a volume that was never seen was taken as complete, or as lost")
+		}
+	}
+	remove()
+	f.apply()
+	if volumes, interfaces := f.disks(); len(volumes) != 1 || len(interfaces) != 1 {
+		t.Errorf("%d volumes and %d interfaces", len(volumes), len(interfaces))
+	}
+}
+
+func TestOnlyANewClusterHasAFounder(t *testing.T) {
+	f := newMembers(t, "grown", "m")
+	f.apply()
+	f.spec.Spec.Members = network.StatefulNodeGroup("", "", "m", "a", "b").Spec.Members
+	f.apply()
+	if got := f.founders(); !slices.Equal(got, []string{"grown/m"}) {
+		t.Errorf("founders after growing: %v", got)
+	}
+	f = newMembers(t, "joining", "a")
+	f.spec.Spec.ExistingCluster = &v1alpha1.ExistingCluster{EtcdEndpoints: []string{"https://127.0.0.1:1"}}
+	if f.apply(); len(f.founders()) > 0 {
+		t.Errorf("founders in an existing cluster: %v", f.founders())
+	}
+}
+
+func TestAChangeThatAVolumeCannotFollowIsRefused(t *testing.T) {
+	f := newMembers(t, "fixed", "a")
+	f.apply()
+	original := f.spec
+	for want, change := range map[string]func(*v1alpha1.StatefulNodeGroupSpec){
+		"is in us-east-1b":      func(s *v1alpha1.StatefulNodeGroupSpec) { s.Members[0].SubnetID = network.SubnetIDs[1] },
+		"not 10.0.0.4":          func(s *v1alpha1.StatefulNodeGroupSpec) { s.Members[0].Address = "10.0.0.4" },
+		"cannot shrink":         func(s *v1alpha1.StatefulNodeGroupSpec) { s.Volume.SizeGiB = 19 },
+		"cannot change its key": func(s *v1alpha1.StatefulNodeGroupSpec) { s.Volume.KMSKeyID = "alias/other" },
+		"was made for Etcd":     func(s *v1alpha1.StatefulNodeGroupSpec) { s.Role = v1alpha1.RoleControlPlane },
+	} {
+		f.spec = original.DeepCopy()
+		if change(&f.spec.Spec); !hasFault(f.state().Problems, "VolumeCannotFollow", want) {
+			t.Errorf("want %q, got %v", want, f.state().Problems)
+		}
+	}
+	f.spec = original
+	f.spec.Spec.Volume.SizeGiB = 30
+	f.apply()
+	if volumes, _ := f.disks(); len(volumes) != 1 || *volumes[0].Size != 30 {
+		t.Errorf("the volume has not grown: %q", f.changes)
+	}
+}
+
+func TestALostVolumeIsNotReplacedEvenIfTheInterfaceIsLostToo(t *testing.T) {
+	f := newMembers(t, "lost", "a")
+	f.apply()
+	before := f.state().Members[0]
+	_, interfaces := f.disks()
+	must.Get(sim.EC2.DeleteVolume(t.Context(), &ec2.DeleteVolumeInput{VolumeId: &before.VolumeID}))
+	must.Get(sim.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: interfaces[0].NetworkInterfaceId}))
+	f.apply()
+	volumes, interfaces := f.disks()
+	if after := f.state().Members[0]; !after.VolumeLost || after.VolumeID != before.VolumeID || after.Address != before.Address || len(volumes) > 0 || len(interfaces) != 1 {
+		t.Errorf("%+v became %+v, with %d volumes and %d interfaces", before, after, len(volumes), len(interfaces))
+	}
+}
+
+func TestAGroupMadeAgainCarriesOnFromItsVolumesButNotFromARetiredOne(t *testing.T) {
+	f := newMembers(t, "again", "a")
+	f.apply()
+	before := f.state().Members[0]
+	f.delete("a", stateful.KeepVolume)
+	if volumes, interfaces := f.disks(); len(volumes) != 1 || len(interfaces) != 0 {
+		t.Fatalf("%d volumes and %d interfaces are left", len(volumes), len(interfaces))
+	}
+	f.apply()
+	if after := f.state().Members[0]; after.VolumeID != before.VolumeID || after.Address != before.Address {
+		t.Errorf("%+v came back as %+v", before, after)
+	}
+	f.delete("a", stateful.RetireVolume)
+	f.apply()
+	if after := f.state().Members[0]; after.VolumeID == before.VolumeID || after.VolumeLost {
+		t.Errorf("after its volume was retired, the member is %+v", after)
+	}
+	f.delete("a", stateful.DeleteVolume)
+	if volumes, _ := f.disks(); len(volumes) != 1 || *volumes[0].VolumeId != before.VolumeID {
+		t.Errorf("want only the retired volume, got %d", len(volumes))
+	}
+}
+
+func TestAMemberThatGotNoFurtherThanItsTemplateIsStillFound(t *testing.T) {
+	f := newMembers(t, "half", "a")
+	_, err := f.pass(func(description string, change func() error) error {
+		if !strings.Contains(description, "launch template") {
+			return fmt.Errorf("killed")
+		}
+		return change()
+	})
+	f.spec.Spec.Members[0].Name = "b"
+	if members := f.state().Members; err == nil || len(members) != 2 || !members[0].Departing {
+		t.Errorf("%v: members %+v", err, members)
+	}
+}
+
+func TestSecurityGroupsOfAnAddressWaitForItsNewMachine(t *testing.T) {
+	f := newMembers(t, "guarded", "a")
+	f.apply()
+	other := must.Get(sim.EC2.CreateSecurityGroup(t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &network.VPCID, GroupName: new("other"), Description: new("other")})).GroupId
+	f.spec.Spec.AWS.SecurityGroupIDs = []string{*other}
+	follows := func() bool {
+		f.apply()
+		_, interfaces := f.disks()
+		return slices.ContainsFunc(interfaces[0].Groups, func(g ec2types.GroupIdentifier) bool { return aws.ToString(g.GroupId) == *other })
+	}
+	if follows() {
+		t.Error("the interface changed under the old machine")
+	}
+	if must.Do(sim.Crash(t.Context(), f.state().Members[0].Instance.ID)); !follows() {
+		t.Error("the interface did not change for the new machine")
+	}
+}
+
+func TestControlPlaneMembersRegisterOnlyWithTargetGroupsThatTheyCanReachThemselvesThrough(t *testing.T) {
+	f := newMembers(t, "masters", "a")
+	f.spec.Spec.Role = v1alpha1.RoleControlPlane
+	good := must.Get(sim.CreateTargetGroup(t.Context(), network, "good", "instance", false))
+	for arn, want := range map[string][2]string{
+		must.Get(sim.CreateTargetGroup(t.Context(), network, "preserving", "instance", true)): {"ClientIPPreserved", "preserve_client_ip.enabled"},
+		must.Get(sim.CreateTargetGroup(t.Context(), network, "addresses", "ip", false)):       {"TargetGroupUnusable", "of type ip"},
+		strings.Replace(good, "/good/", "/gone/", 1):                                          {"TargetGroupUnusable", "correct the ARN"},
+	} {
+		if f.spec.Spec.AWS.TargetGroupARNs = []string{good, arn}; !hasFault(f.state().Problems, want[0], want[1]) {
+			t.Errorf("want %v, got %v", want, f.state().Problems)
+		}
+	}
+	for _, arns := range [][]string{{good}, nil} {
+		f.spec.Spec.AWS.TargetGroupARNs = arns
+		f.apply()
+		if got := must.Get(f.client.describeGroups(t.Context(), "test-masters-a"))[0].TargetGroupARNs; !slices.Equal(got, arns) {
+			t.Errorf("registered with %v, want %v", got, arns)
+		}
+	}
+}
+
+func TestABadStatefulNodeGroupIsRefusedWithItsField(t *testing.T) {
+	type spec = v1alpha1.StatefulNodeGroupSpec
+	valid := (&awssim.Network{SubnetIDs: []string{"subnet-0123456789abcdef0"}, ImageID: "ami-01234567", SecurityGroupID: "sg-01234567"}).
+		StatefulNodeGroup("etcd", v1alpha1.RoleControlPlane, "a", "b", "c")
+	external := valid.DeepCopy()
+	external.Spec.Members, external.Spec.ControlPlane = external.Spec.Members[:2], &v1alpha1.ControlPlaneSettings{ExternalEtcdEndpoints: []string{"https://etcd:2379"}}
+	if problems := append(ValidateStateful(valid), ValidateStateful(external)...); len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	for want, change := range map[string]func(*spec){
+		"an even number":             func(s *spec) { s.Members = s.Members[:2] },
+		"from 1 to 7":                func(s *spec) { s.Members = nil },
+		"members[1].name: Duplicate": func(s *spec) { s.Members[1].Name = "a" },
+		"members[0].name":            func(s *spec) { s.Members[0].Name = "a/b" },
+		"members[0].subnetID":        func(s *spec) { s.Members[0].SubnetID = "" },
+		"members[0].address":         func(s *spec) { s.Members[0].Address = "fd00::1" },
+		"discardVolumeID":            func(s *spec) { s.Members[0].DiscardVolumeID = "yes" },
+		"spec.role":                  func(s *spec) { s.Role = "etcd" },
+		"volume.sizeGiB":             func(s *spec) { s.Volume.SizeGiB = 0 },
+		"volume.iops":                func(s *spec) { s.Volume.Type = "io2" },
+		"deletionPolicy":             func(s *spec) { s.Volume.DeletionPolicy = "delete" },
+		"spec.aws: Required":         func(s *spec) { s.AWS = nil },
+		"instanceProfile":            func(s *spec) { s.AWS.InstanceProfile = "" },
+		"keysPath":                   func(s *spec) { s.AWS.KeysPath = "/a b" },
+		"targetGroupARNs[0]":         func(s *spec) { s.AWS.TargetGroupARNs = []string{"api"} },
+		"needs role ControlPlane":    func(s *spec) { s.Role, s.ControlPlane = v1alpha1.RoleEtcd, &v1alpha1.ControlPlaneSettings{} },
+		"podSubnet":                  func(s *spec) { s.ControlPlane = &v1alpha1.ControlPlaneSettings{PodSubnet: "10.0.0.0"} },
+		"certSANs[0]":                func(s *spec) { s.ControlPlane = &v1alpha1.ControlPlaneSettings{CertSANs: []string{"${NODE_NAME}"}} },
+		"etcdEndpoints: Required":    func(s *spec) { s.ExistingCluster = &v1alpha1.ExistingCluster{} },
+		"etcdEndpoints[0]": func(s *spec) {
+			s.ExistingCluster = &v1alpha1.ExistingCluster{EtcdEndpoints: []string{"https://a:1 --x"}}
+		},
+		"binary.url": func(s *spec) { s.Binary = &v1alpha1.Download{URL: "https://user:password@example.com/a"} },
+	} {
+		group := valid.DeepCopy()
+		if change(&group.Spec); !hasFault(ValidateStateful(group), "InvalidSpec", want) || hasFault(ValidateStateful(group), "InvalidSpec", "password") {
+			t.Errorf("want %q, got %v", want, ValidateStateful(group))
+		}
+	}
+}

@@ -1,0 +1,140 @@
+// Package stateful keeps the members of a StatefulNodeGroup, whatever the cloud: what a provider must do, what is
+// refused, and which step is safe next.
+package stateful
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+// Provider is a cloud. It reads its own part of the spec.
+type Provider interface {
+	provider.Provider
+	// ObserveMembers finds the members that the spec lists, and those that it no longer does.
+	ObserveMembers(ctx context.Context, group *v1alpha1.StatefulNodeGroup) (Group, error)
+	// MemberEnvironment is the variables, as NAME=value, with which a machine reaches the cloud.
+	MemberEnvironment() []string
+}
+
+// Connect returns the cluster's provider, with the credentials that it finds through the Getter.
+type Connect func(context.Context, *cluster.Facts, cluster.Getter) (Provider, error)
+
+// UserData is by member's name.
+type UserData map[string]*provider.UserData
+
+// Group is a group as it was observed. Each change does what it can without waiting for the cloud, and can be
+// repeated after a crash or a lost reply.
+type Group interface {
+	// Inspect compares the group with its spec, and makes no call. userData is nil if there is none to be had.
+	Inspect(userData UserData) State
+	// Ensure creates or repairs a member, but never gives it a second volume. A founder's volume, if it is created
+	// now, carries the right to initialise the cluster. It reports whether the member is complete.
+	Ensure(ctx context.Context, gate provider.Gate, member string, userData *provider.UserData, founder bool) (complete bool, err error)
+	// Terminate ends the member's machine, which the cloud replaces.
+	Terminate(ctx context.Context, gate provider.Gate, member string) error
+	// ReplaceVolume binds the member to a blank volume, and keeps the old one.
+	ReplaceVolume(ctx context.Context, gate provider.Gate, member string) error
+	// Delete removes the member, and reports whether nothing was left to remove.
+	Delete(ctx context.Context, gate provider.Gate, member string, volume VolumeFate) (gone bool, err error)
+}
+
+// VolumeFate is what becomes of a deleted member's volume.
+type VolumeFate int
+
+const (
+	// KeepVolume leaves it for a group of the same name to carry on from.
+	KeepVolume VolumeFate = iota
+	// RetireVolume keeps it, but for no member: etcd never takes back one that it has removed.
+	RetireVolume
+	// DeleteVolume destroys the data.
+	DeleteVolume
+)
+
+// State is what the cloud says of a group.
+type State struct {
+	// Members are sorted by name.
+	Members []Member
+	// Problems keep the spec from being applied.
+	Problems []*fault.Fault
+	Warnings []*fault.Fault
+}
+
+// Member is what the cloud says of one member.
+type Member struct {
+	Name string
+	// Departing marks a member that the spec no longer lists.
+	Departing bool
+	Zone      string
+	Address   netip.Addr
+
+	// VolumeID is empty until the member has had a volume.
+	VolumeID   string
+	VolumeLost bool
+	// Discarding is set while the spec gives up VolumeID, and HasSuccessor once the blank volume for it exists.
+	Discarding, HasSuccessor bool
+
+	// Instance is nil unless the member has a machine that is not on its way out.
+	Instance *provider.Instance
+	// Attached tells whether that machine holds both the volume and the address.
+	Attached bool
+	// HeldBy is another machine that holds either.
+	HeldBy        string
+	LaunchFailure *fault.Fault
+}
+
+// RunsEtcd tells whether the group's members are etcd members.
+func RunsEtcd(group *v1alpha1.StatefulNodeGroup) bool {
+	return group.Spec.ControlPlane == nil || len(group.Spec.ControlPlane.ExternalEtcdEndpoints) == 0
+}
+
+// EtcdName is a member's name in etcd.
+func EtcdName(group, member string) string { return group + "-" + member }
+
+// clientSecretName is the Secret with which the operator asks etcd.
+func clientSecretName(group *v1alpha1.StatefulNodeGroup) string {
+	return cmp.Or(group.Spec.EtcdClientSecretName, group.Name+"-etcd-client")
+}
+
+// EnsureAll creates or repairs the members that stay, and reports whether all are complete.
+func EnsureAll(ctx context.Context, gate provider.Gate, cloud Group, group *v1alpha1.StatefulNodeGroup, members []Member, userData UserData) (bool, error) {
+	first, allComplete := founder(group, members), true
+	var errs []error
+	for _, m := range members {
+		if m.Departing {
+			continue
+		}
+		complete, err := cloud.Ensure(ctx, gate, m.Name, userData[m.Name], m.Name == first)
+		if err != nil && m.Name == first {
+			// Once another has a volume, nobody would be appointed.
+			return false, err
+		}
+		allComplete, errs = allComplete && complete, append(errs, err)
+	}
+	return allComplete, cmp.Or(errs...)
+}
+
+// CheckFounding is for the operator, whose cluster runs already. New masters with an etcd of their own would serve
+// a second, empty cluster behind the same load balancer.
+func CheckFounding(group *v1alpha1.StatefulNodeGroup, members []Member) *fault.Fault {
+	if group.Spec.Role != v1alpha1.RoleControlPlane || !RunsEtcd(group) || founder(group, members) == "" {
+		return nil
+	}
+	return fault.Invalid("ClusterExists", "this cluster runs already, and these masters would start an empty one beside it: "+
+		"list its etcd members in spec.existingCluster.etcdEndpoints, or use `provision` for a new cluster")
+}
+
+// founder returns the member that is to initialise the cluster, or nothing once any member has had a volume.
+// It goes by name, so that reordering the list between two attempts cannot appoint a second.
+func founder(group *v1alpha1.StatefulNodeGroup, members []Member) string {
+	if group.Spec.ExistingCluster != nil || slices.ContainsFunc(members, func(m Member) bool { return m.VolumeID != "" }) {
+		return ""
+	}
+	return slices.MinFunc(group.Spec.Members, func(a, b v1alpha1.Member) int { return cmp.Compare(a.Name, b.Name) }).Name
+}
