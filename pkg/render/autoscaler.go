@@ -103,7 +103,7 @@ func (p *Plan) autoscalerObjects(account aws.Account, secret cluster.Source) (_ 
 // autoscalerCredentials refer to the Secret in each form that it may have, and rule out the instance's role.
 func autoscalerCredentials(known *aws.Credentials) []corev1.EnvVar {
 	env := variables([2]string{"AWS_EC2_METADATA_DISABLED", "true"})
-	if known != nil && known.RoleARN != "" {
+	if known != nil && known.TokenFile != "" {
 		return append(env, variables([2]string{"AWS_ROLE_ARN", known.RoleARN}, [2]string{"AWS_WEB_IDENTITY_TOKEN_FILE", aws.TokenFile})...)
 	}
 	env = append(env, variables(

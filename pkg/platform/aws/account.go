@@ -1,8 +1,6 @@
 package aws
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,8 +15,6 @@ const (
 	// AutoscaledTag is a discovery tag of our own. The usual two may be someone else's, on a group that we must
 	// not scale or could not pause.
 	AutoscaledTag = "clustercloud.io/autoscaled"
-
-	sharedFileKey = "credentials"
 )
 
 // Account is how the operator and the autoscaler reach the cluster's machines.
@@ -29,12 +25,6 @@ type Account struct {
 	ResourceTags map[string]string
 	// Credentials, if nil, come from the SDK's default chain.
 	Credentials *Credentials
-}
-
-// Credentials are a pair of keys, or a role to assume with a web identity.
-type Credentials struct {
-	AccessKeyID, SecretAccessKey, SessionToken string
-	RoleARN, TokenFile                         string
 }
 
 // AccountOf returns the account, with the credentials in secret. Only with defaultChain may that be absent.
@@ -67,44 +57,6 @@ func AccountOf(facts *cluster.Facts, secret cluster.Source, defaultChain bool) (
 	var err error
 	account.Credentials, err = credentialsIn(secret)
 	return account, err
-}
-
-// credentialsIn reads the forms that OpenShift's cloud-credential-operator writes: a shared credentials file,
-// or that file's settings as keys of their own.
-func credentialsIn(secret cluster.Source) (*Credentials, error) {
-	profile := defaultProfile(secret.Data[sharedFileKey])
-	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
-		// The autoscaler gets these as they are, and would sign with the line break.
-		if value := secret.Data[key]; strings.HasPrefix(key, "aws_") && value != strings.TrimSpace(value) {
-			return nil, fault.Invalid("CredentialsInvalid", "%s: %s starts or ends with a space or a line break: remove it", secret.Name, key)
-		}
-	}
-	setting := func(key string) string { return cmp.Or(strings.TrimSpace(secret.Data[key]), profile[key]) }
-	found := &Credentials{
-		AccessKeyID:     setting("aws_access_key_id"),
-		SecretAccessKey: setting("aws_secret_access_key"),
-		SessionToken:    setting("aws_session_token"),
-		RoleARN:         setting("role_arn"),
-		TokenFile:       cmp.Or(setting("web_identity_token_file"), TokenFile),
-	}
-	if hasKeys := found.AccessKeyID != "" && found.SecretAccessKey != ""; hasKeys == (found.RoleARN != "") {
-		return nil, fault.Invalid("CredentialsInvalid", "%s must have either aws_access_key_id and aws_secret_access_key, "+
-			"or role_arn: as keys, or in the [default] profile under the key %s", secret.Name, sharedFileKey)
-	}
-	return found, nil
-}
-
-// defaultProfile reads text in memory; the SDK's own parser reads only files.
-func defaultProfile(file string) map[string]string {
-	settings, inDefault := map[string]string{}, false
-	for line := range strings.Lines(strings.TrimPrefix(file, "\ufeff")) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
-			inDefault = strings.HasPrefix(line, "[default]")
-		} else if key, value, isSetting := strings.Cut(line, "="); isSetting && inDefault {
-			settings[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
-		}
-	}
-	return settings
 }
 
 // DiscoveryTags are the keys that a group needs, all of them, for the cluster's autoscaler to find it.

@@ -113,19 +113,34 @@ func (cfg Config) session(ctx context.Context, given Options) (aws.Config, error
 	session.APIOptions = append(session.APIOptions, func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(observeCalls(given.Observer), middleware.After)
 	})
-	switch secret := cfg.Credentials; {
-	case secret == nil:
-	case secret.RoleARN == "":
-		session.Credentials = credentials.NewStaticCredentialsProvider(secret.AccessKeyID, secret.SecretAccessKey, secret.SessionToken)
-	default:
-		identity := given.WebIdentity
-		if identity == nil {
-			identity = stscreds.IdentityTokenFile(secret.TokenFile).GetIdentityToken
-		}
-		tokens := sts.NewFromConfig(session, func(o *sts.Options) { cfg.overrideEndpoint("sts", &o.BaseEndpoint) })
-		session.Credentials = aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(tokens, secret.RoleARN, identity))
+	if cfg.Credentials != nil {
+		session.Credentials = cfg.credentials(session, cfg.Credentials, given.WebIdentity)
 	}
 	return session, nil
+}
+
+// credentials returns the Secret's keys, or its role as whoever the Secret names assumes it.
+func (cfg Config) credentials(session aws.Config, secret *platform.Credentials, identity WebIdentity) aws.CredentialsProvider {
+	if secret.RoleARN == "" {
+		return credentials.NewStaticCredentialsProvider(secret.AccessKeyID, secret.SecretAccessKey, secret.SessionToken)
+	}
+	if secret.Source != nil {
+		session.Credentials = cfg.credentials(session, secret.Source, identity)
+	}
+	tokens := sts.NewFromConfig(session, func(o *sts.Options) { cfg.overrideEndpoint("sts", &o.BaseEndpoint) })
+	if secret.Source != nil {
+		return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(tokens, secret.RoleARN, func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName, o.Duration = secret.SessionName, secret.Duration
+			if secret.ExternalID != "" {
+				o.ExternalID = &secret.ExternalID
+			}
+		}))
+	}
+	if identity == nil {
+		identity = stscreds.IdentityTokenFile(secret.TokenFile).GetIdentityToken
+	}
+	named := func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = secret.SessionName }
+	return aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(tokens, secret.RoleARN, identity, named))
 }
 
 func (cfg Config) httpClient() *awshttp.BuildableClient {
