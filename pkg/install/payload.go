@@ -24,6 +24,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/bindata"
 	"github.com/cluster-cloud/cluster-cloud-operator/manifests"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
@@ -45,7 +46,7 @@ var (
 
 // objects ends with the Deployment, so that the operator starts with all its inputs in place.
 func (i *installation) objects() ([]client.Object, error) {
-	prerequisites, prerequisitesErr := readObjects(bindata.FS, "standalone/prerequisites.yaml")
+	prerequisites, prerequisitesErr := readObjects(bindata.FS, "standalone/guard.yaml", "standalone/prerequisites.yaml")
 	files, filesErr := fs.Glob(manifests.FS, "*.yaml")
 	payload, payloadErr := readObjects(manifests.FS, slices.DeleteFunc(files, i.isForAnotherCloud)...)
 	inputs, inputsErr := i.inputs()
@@ -80,6 +81,7 @@ func (i *installation) objects() ([]client.Object, error) {
 			objects = append(objects, object)
 		}
 	}
+	slices.SortStableFunc(objects, func(a, b client.Object) int { return cmp.Compare(stage(a), stage(b)) })
 	i.adaptPod(&deployment.Spec.Template)
 	// New images take effect at once, and not when the kubelet next refreshes the volume.
 	deployment.Spec.Template.Annotations = map[string]string{cluster.ConfigHashAnnotation: fmt.Sprintf("%.16x", sha256.Sum256(images))}
@@ -89,6 +91,23 @@ func (i *installation) objects() ([]client.Object, error) {
 		object.SetLabels(labels.Merge(object.GetLabels(), installedLabel))
 	}
 	return objects, nil
+}
+
+// stage orders the output. The API server learns of the guard, and of a namespace's label, by a watch. So between
+// those and the objects that depend on them come some whose names OpenShift's own operator does not have.
+func stage(object client.Object) int {
+	switch kind := object.GetObjectKind().GroupVersionKind().Kind; {
+	case kind == "ValidatingWebhookConfiguration":
+		return 0
+	case kind == "CustomResourceDefinition" && strings.HasSuffix(object.GetName(), v1alpha1.GroupVersion.Group):
+		return 1
+	case kind == "Namespace":
+		return 2
+	case object.GetNamespace() == "":
+		return 3
+	default:
+		return 4
+	}
 }
 
 func (i *installation) isForAnotherCloud(file string) bool {
