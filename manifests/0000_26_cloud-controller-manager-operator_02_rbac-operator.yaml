@@ -101,10 +101,10 @@ metadata:
     include.release.openshift.io/single-node-developer: "true"
 rules:
 - apiGroups: [""]
-  resources: [configmaps, serviceaccounts, services]
+  resources: [configmaps, secrets, serviceaccounts, services]
   verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
-  resources: [pods, secrets]
+  resources: [pods]
   verbs: [get, list, watch]
 - apiGroups: [apps]
   resources: [daemonsets, deployments]

@@ -36,7 +36,7 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what is wrong, show the evidence, and say what to do",
-		Long: `Examine a cluster, by reading only. Given --cluster-infrastructure-file, check render's input files instead.
+		Long: `Examine a cluster, by reading only. Given -f or --cluster-infrastructure-file, check render's input files instead.
 Exits with 0 when healthy or only warned, 1 on a problem, and 2 when it could not look.`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			return withExitCode(couldNotLook, cobra.NoArgs(cmd, args))
@@ -81,8 +81,8 @@ func (f *doctorFlags) run(cmd *cobra.Command) error {
 }
 
 func (f *doctorFlags) examineFiles(ctx context.Context) (doctor.Report, error) {
-	if f.infrastructure == "" {
-		return doctor.Report{}, errors.New("to check files, doctor needs --cluster-infrastructure-file")
+	if f.infrastructure == "" && len(f.others) == 0 {
+		return doctor.Report{}, errors.New("to check files, doctor needs Infrastructure from --cluster-infrastructure-file or -f")
 	}
 	for _, path := range append([]string{f.infrastructure, f.cloudConfig, f.images, f.credentials, f.ca}, f.others...) {
 		if _, err := os.Stat(path); path != "" && err != nil {

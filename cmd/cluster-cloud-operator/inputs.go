@@ -21,8 +21,8 @@ type inputFlags struct {
 }
 
 func (f *inputFlags) bind(flags *pflag.FlagSet) {
-	flags.StringVar(&f.infrastructure, "cluster-infrastructure-file", "", "`file` with the Infrastructure object")
-	flags.StringVar(&f.cloudConfig, "cloud-config-file", "", "`file` with the cloud config, bare or in its ConfigMap")
+	flags.StringVar(&f.infrastructure, "cluster-infrastructure-file", "", "`file` with the Infrastructure object, unless -f gives it")
+	flags.StringVar(&f.cloudConfig, "cloud-config-file", "", "`file` with the cloud config, bare or in its ConfigMap or Secret")
 	flags.StringVar(&f.images, "images-file", "", "`file` with images.json, bare or in its ConfigMap (default: the upstream images)")
 	flags.StringVar(&f.credentials, "credentials-file", "", "`file` with the CCM's credentials, such as clouds.yaml, bare or in their Secret")
 	flags.StringVar(&f.ca, "ca-file", "", "`file` with private CAs in PEM, bare or in their ConfigMap")
@@ -37,7 +37,7 @@ func (f *inputFlags) read(ctx context.Context) (*cluster.Facts, error) {
 	}
 	facts, err := platform.ReadFacts(ctx, files, cluster.Release{Version: os.Getenv("RELEASE_VERSION"), ImagesFile: f.images}, time.Now())
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.infrastructure, err)
+		return nil, fmt.Errorf("%s: %w", files.InfrastructurePath(), err)
 	}
 	groups, groupsErr := provision.ReadNodeGroups(files)
 	_, membersErr := provision.ReadStatefulNodeGroups(files, facts)

@@ -37,7 +37,7 @@ func newInstallCommand() *cobra.Command {
 	flags.StringVar(&options.APIServerURL, "api-server-url", "", "`URL` of the API server that works without a Service network")
 	flags.StringVar(&options.Topology, "control-plane-topology", "", "`topology`: HighlyAvailable (the default), or SingleReplica for one control-plane node")
 	flags.StringVar(&options.InfrastructureFile, "cluster-infrastructure-file", "", "`file` with an Infrastructure object, for the facts that the flags leave out")
-	flags.StringVar(&options.CloudConfigFile, "cloud-config-file", "", "`file` with the cloud config, bare or in a ConfigMap")
+	flags.StringVar(&options.CloudConfigFile, "cloud-config-file", "", "`file` with the cloud config, bare or in a ConfigMap or Secret")
 	flags.StringVar(&options.CredentialsFile, "credentials-file", "", "`file` with the CCM's credentials, bare or in a Secret; they are then part of the output")
 	flags.StringVar(&options.Image, "image", "", "the operator's `image`")
 	flags.StringVar(&options.CCMImage, "ccm-image", "", "the CCM's `image` (default: upstream's)")

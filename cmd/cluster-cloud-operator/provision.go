@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func newProvisionCommand() *cobra.Command {
 	var paths []string
 	options := provision.Options{Pause: 2 * time.Second}
 	cmd := &cobra.Command{
-		Use:   "provision -f FILE --cluster-infrastructure-file FILE",
+		Use:   "provision -f FILE [--cluster-infrastructure-file FILE]",
 		Short: "Create, update or delete groups of machines once, with no API server",
 		Long: `Make the cloud follow the groups in FILE, and print each change. The Secrets that the groups name are read
 from FILE too. Every group is checked before any is changed. Apply FILE to the cluster, and the operator adopts them.
@@ -27,16 +26,14 @@ from FILE too. Every group is checked before any is changed. Apply FILE to the c
 launch their instances again. A file may have up to 4 MiB.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if infrastructure == "" || len(paths) == 0 {
-				return errors.New("provision needs -f and --cluster-infrastructure-file")
+			if infrastructure == "" && len(paths) == 0 {
+				return errors.New("provision needs -f")
 			}
-			// One file may hold everything.
-			paths = slices.DeleteFunc(paths, func(path string) bool { return path == infrastructure })
 			if options.Files, err = cluster.ReadFiles(infrastructure, paths...); err != nil {
 				return err
 			}
 			if options.Facts, err = platform.ReadFacts(cmd.Context(), options.Files, cluster.Release{}, time.Now()); err != nil {
-				return fmt.Errorf("%s: %w", infrastructure, err)
+				return fmt.Errorf("%s: %w", options.Files.InfrastructurePath(), err)
 			}
 			options.Out, options.Warnings = cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return provision.Run(cmd.Context(), options)
@@ -44,7 +41,7 @@ launch their instances again. A file may have up to 4 MiB.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&paths, "filename", "f", nil, "`file` with groups and their Secrets; may be repeated")
-	flags.StringVar(&infrastructure, "cluster-infrastructure-file", "", "`file` with the Infrastructure object")
+	flags.StringVar(&infrastructure, "cluster-infrastructure-file", "", "`file` with the Infrastructure object, unless -f gives it")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "print what would change, and change nothing")
 	flags.BoolVar(&options.Delete, "delete", false, "delete the groups and terminate their machines")
 	return cmd

@@ -34,8 +34,8 @@ func newRenderCommand() *cobra.Command {
 }
 
 func (f *renderFlags) run(cmd *cobra.Command) error {
-	if f.infrastructure == "" || f.destDir == "" {
-		return errors.New("render needs --cluster-infrastructure-file and --dest-dir")
+	if f.infrastructure == "" && len(f.others) == 0 || f.destDir == "" {
+		return errors.New("render needs --dest-dir, and Infrastructure from --cluster-infrastructure-file or -f")
 	}
 	facts, err := f.read(cmd.Context())
 	if err != nil {

@@ -10,10 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
 func infrastructureOf(platformStatus string) string {
@@ -206,7 +209,7 @@ func TestOpenStackBootstrapGetsItsCredentialsAndCA(t *testing.T) {
 		t.Fatal(err)
 	}
 	ca := string(certificates[bytes.LastIndex(certificates, []byte("-----BEGIN")):])
-	const clouds = "clouds: {openstack: {cacert: /etc/from-clouds.pem, auth: {password: hunter2}}}\n"
+	const clouds = "clouds: {openstack: {cacert: /etc/from-clouds.pem, auth: {auth_url: 'https://k/v3', user_id: u, password: hunter2}}}\n"
 	for config, caFile := range map[string]string{"[Global]\nca-file = /etc/kubernetes/ca.pem\n": "/etc/kubernetes/ca.pem", "[Global]\n": "/etc/from-clouds.pem"} {
 		r := renderWith(t, onOpenStack, "cloud-config-file", config, "credentials-file", clouds, "ca-file", ca+string(key),
 			"images-file", `{"cloudControllerManagerOpenStack": "ccm", "cloudControllerManagerOperator": "operator"}`)
@@ -229,7 +232,7 @@ func TestOpenStackBootstrapWarnsOfWhatThePodWillLack(t *testing.T) {
 	if r.err != nil || !strings.Contains(r.stderr, "--credentials-file") || !strings.Contains(r.stderr, "--ca-file") {
 		t.Errorf("got %v and the warnings %q", r.err, r.stderr)
 	}
-	inline := renderWith(t, onOpenStack, "cloud-config-file", "[Global]\npassword = hunter2;tail\n")
+	inline := renderWith(t, onOpenStack, "cloud-config-file", "[Global]\npassword = hunter2;tail\n"+samples.OpenStackUser)
 	if strings.Contains(inline.stderr, "--credentials-file") || !strings.Contains(inline.stderr, "line 2") || strings.Contains(inline.stdout+inline.stderr, "hunter2") ||
 		strings.Contains(inline.files["manifests/deployment-openstack-cloud-controller-manager.yaml"], "openstack-cloud-credentials") {
 		t.Errorf("with inline credentials, got the warnings %q, or a Secret is mounted", inline.stderr)
@@ -239,9 +242,15 @@ func TestOpenStackBootstrapWarnsOfWhatThePodWillLack(t *testing.T) {
 func TestUsersTextStaysText(t *testing.T) {
 	const text = "a\"b'\n- c: {{ .D }} #e \\ \u0085\u007f\U0001F600 $(F) $$"
 	const escaped = `"a\"b'\n- c: {{ .D }} #e \\ \u0085\u007f\U0001F600 $(F) $$"`
-	r := renderWith(t, strings.Replace(onOpenStack, "test", escaped, 1), "cloud-config-file", "[Global]\n", "filename", "kind: Proxy\nstatus: {noProxy: "+escaped+"}")
+	r := renderWith(t, onOpenStack, "cloud-config-file", "[Global]\n", "filename", "kind: Proxy\nstatus: {noProxy: "+escaped+"}\n---\n"+
+		"kind: CloudOperator\nspec: {cloudControllerManager: {extraArgs: [\"--cluster-name="+escaped[1:]+"]}}")
 	want := strings.Replace(text, "$(F) $$", "$$(F) $$$$", 1)
-	if container := r.pod().Spec.Containers[0]; !slices.Contains(container.Args, "--cluster-name="+want) || !slices.Contains(container.Env, corev1.EnvVar{Name: "NO_PROXY", Value: want}) {
+	var deployment appsv1.Deployment
+	if err := yaml.Unmarshal([]byte(r.files["manifests/deployment-openstack-cloud-controller-manager.yaml"]), &deployment); err != nil || r.err != nil {
+		t.Fatal(err, r.err)
+	}
+	container := deployment.Spec.Template.Spec.Containers[0]
+	if !slices.Contains(container.Args, "--cluster-name="+want) || !slices.Contains(container.Env, corev1.EnvVar{Name: "NO_PROXY", Value: want}) {
 		t.Errorf("got %q and %v", container.Args, container.Env)
 	}
 }

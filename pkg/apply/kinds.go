@@ -29,6 +29,7 @@ func Kinds() []Kind {
 		{&appsv1.Deployment{}, &appsv1.DeploymentList{}, ours},
 		{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}, ours},
 		{&corev1.ConfigMap{}, &corev1.ConfigMapList{}, ours},
+		{&corev1.Secret{}, &corev1.SecretList{}, ours},
 		{&corev1.Service{}, &corev1.ServiceList{}, ours},
 		{&corev1.ServiceAccount{}, &corev1.ServiceAccountList{}, ours},
 		{&policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}, ours},

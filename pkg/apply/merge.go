@@ -66,6 +66,8 @@ func needsRecreating(desired, live client.Object) bool {
 		return !sameRole(desired.RoleRef, live.(*rbacv1.ClusterRoleBinding).RoleRef)
 	case *corev1.ConfigMap:
 		return ptr.Deref(live.(*corev1.ConfigMap).Immutable, false)
+	case *corev1.Secret:
+		return ptr.Deref(live.(*corev1.Secret).Immutable, false) || desired.Type != live.(*corev1.Secret).Type
 	default:
 		return false
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,7 +60,11 @@ func ReadDocuments(path string) ([]Document, error) {
 }
 
 func parseDocuments(path, text string) ([]Document, error) {
+	if err := checkEntries(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	var documents []Document
+	var aliases aliasGrowth
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
 	for number := 1; ; number++ {
 		chunk, err := reader.Read()
@@ -68,30 +73,45 @@ func parseDocuments(path, text string) ([]Document, error) {
 		}
 		var values []json.RawMessage
 		if err == nil {
-			values, err = toJSON(chunk)
+			values, err = toJSON(chunk, &aliases)
+		}
+		if errors.Is(err, errAliases) || errors.Is(err, errTooDeep) {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: document %d is not valid YAML or JSON: %s", path, number, withoutQuotedText(err))
 		}
 		for _, value := range values {
-			documents = appendObjects(documents, path, "", value)
+			if err := checkDepth(value); err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			documents, err = appendObjects(documents, Document{Path: path, JSON: value}, 0)
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 }
 
 // toJSON refuses repeated keys, or two objects joined without "---" would read as the second.
-func toJSON(chunk []byte) ([]json.RawMessage, error) {
+func toJSON(chunk []byte, aliases *aliasGrowth) ([]json.RawMessage, error) {
 	var values []json.RawMessage
 	for decoder := json.NewDecoder(bytes.NewReader(chunk)); ; {
 		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
 			return values, nil
-		} else if err != nil {
-			value, err = yaml.YAMLToJSONStrict(chunk)
-			return []json.RawMessage{value}, err
+		}
+		if err != nil || value[0] != '{' && value[0] != '[' {
+			break
 		}
 		values = append(values, value)
 	}
+	if err := aliases.addDocument(string(chunk)); err != nil {
+		return nil, err
+	}
+	value, err := yaml.YAMLToJSONStrict(chunk)
+	return []json.RawMessage{value}, err
 }
 
 // The YAML parser quotes an anchor or a tagged value, which an unquoted password can look like.
@@ -105,30 +125,38 @@ func withoutQuotedText(err error) string {
 	return message
 }
 
-func appendObjects(documents []Document, path, itemKind string, value json.RawMessage) []Document {
+// maxListDepth is small because each List holds a copy of its items.
+const maxListDepth = 4
+
+// appendObjects adds the document, or its items. One that names no kind keeps the one that it is given.
+func appendObjects(documents []Document, document Document, listDepth int) (_ []Document, err error) {
 	var head struct {
 		APIVersion, Kind string
 		Metadata         struct{ Namespace, Name string }
 		Items            []json.RawMessage
 	}
 	switch {
-	case bytes.HasPrefix(value, []byte("[")):
-		_ = json.Unmarshal(value, &head.Items) // An array of anything fits.
-	case bytes.HasPrefix(value, []byte("{")):
-		_ = json.Unmarshal(value, &head) // Decode reports a wrong type, if this object is wanted.
+	case bytes.HasPrefix(document.JSON, []byte("[")):
+		_ = json.Unmarshal(document.JSON, &head.Items) // An array of anything fits.
+	case bytes.HasPrefix(document.JSON, []byte("{")):
+		_ = json.Unmarshal(document.JSON, &head) // Decode reports a wrong type, if this object is wanted.
 	default:
-		return documents
+		return documents, nil
 	}
-	if head.Items != nil {
-		for _, item := range head.Items {
-			documents = appendObjects(documents, path, strings.TrimSuffix(head.Kind, "List"), item)
+	if head.Items == nil {
+		document.Group, _, _ = strings.Cut(head.APIVersion, "/")
+		document.Kind = cmp.Or(head.Kind, document.Kind)
+		document.Key = client.ObjectKey{Namespace: head.Metadata.Namespace, Name: head.Metadata.Name}
+		return append(documents, document), nil
+	}
+	if listDepth == maxListDepth {
+		return nil, fmt.Errorf("%s: its Lists are nested deeper than the limit of %d: put the objects in one List", document.Path, maxListDepth)
+	}
+	for _, item := range head.Items {
+		documents, err = appendObjects(documents, Document{Path: document.Path, Kind: strings.TrimSuffix(head.Kind, "List"), JSON: item}, listDepth+1)
+		if err != nil {
+			return nil, err
 		}
-		return documents
 	}
-	if head.Kind == "" {
-		head.Kind = itemKind
-	}
-	group, _, _ := strings.Cut(head.APIVersion, "/")
-	return append(documents, Document{Path: path, Group: group, Kind: head.Kind, JSON: value,
-		Key: client.ObjectKey{Namespace: head.Metadata.Namespace, Name: head.Metadata.Name}})
+	return documents, nil
 }

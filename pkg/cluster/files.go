@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,37 +20,68 @@ import (
 // Files is the objects in some files. It is a Getter, standing in for the API server.
 type Files []Document
 
-// ReadFiles reads the file that holds Infrastructure, and any others.
+// ReadFiles reads the file that holds Infrastructure, and any others. Without the first, one of the others holds it.
+// A file that is named twice is read once.
 func ReadFiles(infrastructurePath string, otherPaths ...string) (Files, error) {
-	files, err := ReadDocuments(infrastructurePath)
+	if infrastructurePath == "" {
+		files, err := readEach(otherPaths)
+		if err != nil {
+			return nil, err
+		}
+		return files, files.findInfrastructure(strings.Join(otherPaths, " or "))
+	}
+	files, err := readEach(append([]string{infrastructurePath}, otherPaths...))
 	if err != nil {
 		return nil, err
 	}
-	count := 0
-	for i := range files {
-		if files[i].Kind == "" && looksLikeInfrastructure(files[i]) {
-			files[i].Kind = "Infrastructure"
+	first := files.filter(func(d Document) bool { return d.Path == infrastructurePath })
+	return files, files[:len(first)].findInfrastructure(infrastructurePath)
+}
+
+func readEach(paths []string) (Files, error) {
+	var files Files
+	var read []os.FileInfo
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
 		}
-		if files[i].Is(&configv1.Infrastructure{}) {
-			files[i].Key = client.ObjectKey{Name: Singleton}
-			count++
+		if slices.ContainsFunc(read, func(earlier os.FileInfo) bool { return os.SameFile(earlier, info) }) {
+			continue
 		}
-	}
-	if count == 0 {
-		return nil, fmt.Errorf("%s has no Infrastructure object: save one with `oc get infrastructure cluster -o yaml`", infrastructurePath)
-	}
-	if count > 1 {
-		return nil, fmt.Errorf("%s has %d Infrastructure objects: keep only one", infrastructurePath, count)
-	}
-	for _, path := range otherPaths {
 		documents, err := ReadDocuments(path)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, documents...)
+		files, read = append(files, documents...), append(read, info)
 	}
 	return files, nil
 }
+
+// findInfrastructure gives the one Infrastructure its kind and name, which a saved one may lack.
+func (f Files) findInfrastructure(where string) error {
+	count := 0
+	for i := range f {
+		if f[i].Kind == "" && looksLikeInfrastructure(f[i]) {
+			f[i].Kind = "Infrastructure"
+		}
+		if f[i].Is(&configv1.Infrastructure{}) {
+			f[i].Key = client.ObjectKey{Name: Singleton}
+			count++
+		}
+	}
+	if count == 0 {
+		return fmt.Errorf("%s has no Infrastructure object: save one with `kubectl get infrastructure cluster -o yaml`, "+
+			"and pass it with --cluster-infrastructure-file", where)
+	}
+	if count > 1 {
+		return fmt.Errorf("%s has %d Infrastructure objects: keep only one", where, count)
+	}
+	return nil
+}
+
+// InfrastructurePath returns the file that holds Infrastructure, among those that ReadFiles read.
+func (f Files) InfrastructurePath() string { return f.OfKind(&configv1.Infrastructure{})[0].Path }
 
 // Insights archives save objects without their kind.
 func looksLikeInfrastructure(document Document) bool {

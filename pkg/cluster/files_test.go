@@ -97,7 +97,10 @@ func TestCloudConfigIsFoundInItsFile(t *testing.T) {
 		{content: "kind: List\nitems: [{kind: ConfigMap, data: {a: b}}, {kind: ConfigMap, metadata: {name: source}, data: {a: c}}]", want: Data{CloudConfKey: "c"}},
 		{content: "kind: ConfigMap\ndata: {a: b, c: d}", refusal: "which of the keys a, c"},
 		{content: "kind: ConfigMap\ndata: {config: a, ../b: c}", refusal: `rename the key "../b"`},
-		{content: "kind: Secret\ndata: {config: YQ==}", refusal: "not exactly one ConfigMap"},
+		{content: "kind: Secret\ndata: {config: YQ==}", want: Data{CloudConfKey: "a"}},
+		{content: "kind: Secret\nstringData: {azure.json: a, other: b}", want: Data{CloudConfKey: "a", "other": "b"}},
+		{content: `{"a": {"kind": "Secret"}, "b": {"data": ""}}`, want: Data{CloudConfKey: `{"a": {"kind": "Secret"}, "b": {"data": ""}}`}},
+		{content: "kind: List\nitems: [{kind: Secret, data: {}}, {kind: Secret}]", refusal: "not exactly one ConfigMap or Secret"},
 		{content: "kind: ConfigMap\ndata:\n\tconfig: a", refusal: "not valid YAML"},
 	} {
 		got := ReadCloudConfigFile(save(t, test.content), configv1.ConfigMapFileReference{Name: "source", Key: "named"})

@@ -56,7 +56,7 @@ func readImages(path string) Images {
 	if path == "" {
 		return Images{}
 	}
-	source := readSourceFile(path, ImagesKey, &corev1.ConfigMap{}, ImagesConfigMap)
+	source := readSourceFile(path, ImagesKey, ImagesConfigMap, &corev1.ConfigMap{})
 	if problem := source.Require("InvalidImages"); problem != nil {
 		return Images{err: fault.Invalid("InvalidImages", "images file: %v", problem)}
 	}

@@ -37,7 +37,9 @@ const (
 const (
 	// LastGoodCloudConf is a copy of cloud-conf, from which it is repaired while its source is broken.
 	LastGoodCloudConf = "cloud-conf-last-good"
-	// SourceAnnotation on that copy is the ConfigMap that Infrastructure named then, and is empty on a default config.
+	// SecretNameKey, as the only key of a cloud config's ConfigMap, names the Secret in Namespace that holds the config.
+	SecretNameKey = "secretName"
+	// SourceAnnotation on the last good copy is the ConfigMap that Infrastructure named then, and is empty on a default config.
 	SourceAnnotation = "clustercloud.io/source"
 	// BundleLabel marks an object as ours and names its bundle. Only such objects are pruned.
 	BundleLabel = "clustercloud.io/bundle"

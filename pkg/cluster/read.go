@@ -114,7 +114,7 @@ func readInfrastructure(ctx context.Context, from Getter) (*configv1.Infrastruct
 			status.ControlPlaneTopology = topology
 		}
 	}
-	return infrastructure, nil
+	return infrastructure, checkInfrastructure(status)
 }
 
 // enabledGates falls back to the newest list, so that a late FeatureGate never leaves Nodes without a CCM.

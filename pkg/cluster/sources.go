@@ -23,8 +23,18 @@ import (
 // ConfigHashAnnotation on a pod template changes with what the pod mounts, which rolls it.
 const ConfigHashAnnotation = "operator.openshift.io/config-hash"
 
+const reasonConfigMissing = "CloudConfigMissing"
+
 // Data is the files in a ConfigMap or Secret, by key.
 type Data map[string]string
+
+// Size returns the bytes of all the files.
+func (d Data) Size() (size int) {
+	for _, content := range d {
+		size += len(content)
+	}
+	return size
+}
 
 // Source is a ConfigMap, Secret or file, as it was found.
 type Source struct {
@@ -34,7 +44,9 @@ type Source struct {
 	Data Data
 	// Origin is the object's SourceAnnotation.
 	Origin string
-	Err    error
+	// FromSecret is true if the data was kept in a Secret, and so must stay in one.
+	FromSecret bool
+	Err        error
 }
 
 // Wanted is what a platform reads.
@@ -73,12 +85,16 @@ func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now
 }
 
 func (f *Facts) readLastCloudConf(ctx context.Context, from Getter) Source {
-	last := readConfigMap(ctx, from, Namespace, LastGoodCloudConf)
-	if last.Data == nil && last.Err == nil {
-		// Until we have made our copy, as when taking over from the peer.
-		last = readConfigMap(ctx, from, Namespace, CloudConf)
-		last.Origin = f.Infrastructure.Spec.CloudConfig.Name
+	last := readConfigOrItsSecret(ctx, from, Namespace, LastGoodCloudConf)
+	if last.Data != nil || last.Err != nil && fault.From(last.Err, "").Reason != reasonConfigMissing {
+		return last
 	}
+	// Until we have made our copy, as when taking over from the peer.
+	last = ReadSecret(ctx, from, Namespace, CloudConf)
+	if last.Data == nil && last.Err == nil {
+		last = readConfigMap(ctx, from, Namespace, CloudConf)
+	}
+	last.Origin = f.Infrastructure.Spec.CloudConfig.Name
 	return last
 }
 
@@ -89,7 +105,26 @@ func (f *Facts) readCloudConfig(ctx context.Context, from Getter, preferManaged 
 			return withCloudConfKey(managed, reference.Key)
 		}
 	}
-	return withCloudConfKey(readConfigMap(ctx, from, ConfigNamespace, reference.Name), reference.Key)
+	return withCloudConfKey(readConfigOrItsSecret(ctx, from, ConfigNamespace, reference.Name), reference.Key)
+}
+
+// readConfigOrItsSecret follows a ConfigMap that only names a Secret. Infrastructure cannot name a Secret itself.
+func readConfigOrItsSecret(ctx context.Context, from Getter, namespace, name string) Source {
+	source := readConfigMap(ctx, from, namespace, name)
+	secretName := strings.TrimSpace(source.Data[SecretNameKey])
+	if secretName == "" {
+		return source
+	}
+	if len(source.Data) > 1 {
+		return Source{Name: source.Name, Err: fault.Invalid("InvalidCloudConfig",
+			"%s has other keys beside %s: move them to the Secret that it names", source.Name, SecretNameKey)}
+	}
+	secret := ReadSecret(ctx, from, Namespace, secretName)
+	secret.Origin = source.Origin
+	if secret.Data == nil && secret.Err == nil {
+		secret.Err = fault.New(reasonConfigMissing, "%s, which %s names, does not exist: create it", secret.Name, source.Name)
+	}
+	return secret
 }
 
 // withCloudConfKey finds the config among the keys, and renames its key to cloud.conf.
@@ -106,7 +141,7 @@ func withCloudConfKey(source Source, named string) Source {
 	if len(keys) == 1 {
 		only = keys[0]
 	}
-	for _, key := range []string{CloudConfKey, named, only, "config"} {
+	for _, key := range []string{CloudConfKey, named, only, "config", "cloud-config", "cloudprovider.conf", "azure.json", "vsphere.conf"} {
 		if text, ok := source.Data[key]; ok {
 			delete(source.Data, key)
 			source.Data[CloudConfKey] = text
@@ -145,7 +180,7 @@ func ReadSecret(ctx context.Context, from Getter, namespace, name string) Source
 	source := Source{Name: Describe(&secret, key)}
 	var found bool
 	if found, source.Err = getOptional(ctx, from, key, &secret); found {
-		source.Data = mergeData(secret.StringData, secret.Data)
+		source.Data, source.FromSecret = mergeData(secret.StringData, secret.Data), true
 	}
 	return source
 }

@@ -12,8 +12,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileSize = 4 << 20
-
 // Text drops a byte-order mark, and decodes the UTF-16 that one may announce.
 func Text(saved string) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(encoding.Nop.NewDecoder()), saved)

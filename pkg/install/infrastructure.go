@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,12 +19,6 @@ import (
 )
 
 const cloudConfigName = "cloud-provider-config"
-
-var (
-	regionName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
-	// A cluster's name goes into tags, labels and the names of load balancers.
-	clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-)
 
 // Platforms returns the names of the platforms that have an upstream image.
 func Platforms() []string {
@@ -91,7 +83,7 @@ func (o Options) setPlatform(infrastructure *configv1.InfrastructureStatus) erro
 		return nil
 	}
 	// Only on AWS does anything of ours read it.
-	if *region = cmp.Or(o.Region, *region); !regionName.MatchString(*region) && (*region != "" || status.Type == configv1.AWSPlatformType) {
+	if *region = cmp.Or(o.Region, *region); !cluster.IsRegionName(*region) && (*region != "" || status.Type == configv1.AWSPlatformType) {
 		return fmt.Errorf("--region is %q: %s needs the name of a region, in lower case", *region, status.Type)
 	}
 	return nil
@@ -124,15 +116,14 @@ func (o Options) setTopology(status *configv1.InfrastructureStatus) error {
 }
 
 func checkClusterName(name string) error {
-	if !clusterName.MatchString(name) {
+	if !cluster.IsClusterName(name) {
 		return fmt.Errorf("--cluster-name is %q: give the name that the cluster has in the cloud, of up to 63 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
 }
 
 func checkAPIServer(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || strings.Trim(parsed.RequestURI(), "/") != "" {
+	if !cluster.IsAPIServerURL(address) {
 		return errors.New("--api-server-url must be the address at which control-plane nodes reach the API server, as in https://api.example.com:6443")
 	}
 	return nil

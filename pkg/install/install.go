@@ -14,9 +14,7 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -50,6 +48,8 @@ type installation struct {
 	images   map[string]string
 	version  string
 	warnings []string
+	// configIsSecret is true if the cloud config, as it was given, has a password.
+	configIsSecret bool
 }
 
 // Manifests returns YAML that one `kubectl apply` installs or upgrades from.
@@ -161,7 +161,11 @@ func (i *installation) check() error {
 	for _, warning := range plan.Warnings {
 		i.warnings = append(i.warnings, warning.Message)
 	}
-	return errors.Join(problems...)
+	if len(problems) > 0 {
+		return errors.Join(problems...)
+	}
+	i.configIsSecret = plan.ConfigIsSecret() || render.HoldsSecrets(i.facts.CloudConfig.Data)
+	return nil
 }
 
 // inputs are the objects that the operator reads its facts from.
@@ -172,18 +176,15 @@ func (i *installation) inputs() ([]client.Object, error) {
 	}
 	var objects []client.Object
 	if files := i.facts.CloudConfig.Data; files != nil {
+		// The ConfigMap is printed either way, so that applying this removes a password that it had.
+		if i.configIsSecret {
+			objects = append(objects, render.Secret(cloudConfigName, files))
+			files = cluster.Data{cluster.SecretNameKey: cloudConfigName}
+		}
 		objects = append(objects, render.ConfigMap(cluster.ConfigNamespace, cloudConfigName, files))
 	}
 	if files := i.facts.Credentials.Data; files != nil {
-		secret := &corev1.Secret{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: i.platform.Credentials.Secret},
-			Data:       map[string][]byte{},
-		}
-		for key, content := range files {
-			secret.Data[key] = []byte(content)
-		}
-		objects = append(objects, secret)
+		objects = append(objects, render.Secret(i.platform.Credentials.Secret, files))
 	}
 	return append(objects, render.ConfigMap(cluster.ConfigNamespace, cluster.InfrastructureSource,
 		cluster.Data{cluster.InfrastructureSourceKey: string(infrastructure)})), nil

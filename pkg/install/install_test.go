@@ -1,6 +1,7 @@
 package install
 
 import (
+	"encoding/base64"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
 const openStackConfig = "[Global]\nregion = one\n"
@@ -138,9 +140,9 @@ func TestConfigAndCredentialsArePrintedAsGiven(t *testing.T) {
 		t.Errorf("the warnings do not name the missing Secret: %s", warnings)
 	}
 
-	options.CredentialsFile = file(t, "clouds: {openstack: {}}")
+	options.CredentialsFile = file(t, samples.CloudsYAML("p"))
 	objects, warnings = printFor(t, options)
-	if objects.data(t, "Secret", "openstack-cloud-credentials", "clouds.yaml") != "Y2xvdWRzOiB7b3BlbnN0YWNrOiB7fX0=" || warnings != "" {
+	if objects.data(t, "Secret", "openstack-cloud-credentials", "clouds.yaml") != base64.StdEncoding.EncodeToString([]byte(samples.CloudsYAML("p"))) || warnings != "" {
 		t.Errorf("the Secret is not the file, or there are warnings: %s", warnings)
 	}
 

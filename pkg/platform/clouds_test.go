@@ -52,11 +52,7 @@ func runDocuments(t *testing.T, platform configv1.PlatformType, cases map[string
 				return
 			}
 			sameValues(t, config.Text, c.want)
-			var reasons []string
-			for _, warning := range config.Warnings {
-				reasons = append(reasons, warning.Reason)
-			}
-			if strings.Join(reasons, " ") != c.warnings {
+			if reasonsOf(config) != c.warnings {
 				t.Errorf("warnings %v, want %q", config.Warnings, c.warnings)
 			}
 			if again, err := p.Convert(cluster.Data{cluster.CloudConfKey: config.Text, "endpoints": c.endpoints}, facts); err != nil || again.Text != config.Text {
@@ -77,11 +73,11 @@ func TestAzureConfig(t *testing.T) {
 		"the probe is forced":     {in: `{"clusterServiceLoadBalancerHealthProbeMode": "ServiceNodePort"}`, warnings: "SettingReplaced", want: "{cloud: AzurePublicCloud, " + defaults + "}"},
 		"the last of two":         {in: `{"vmType": "vmss", "vmtype": "standard"}`, warnings: "DuplicateKey", want: "{cloud: AzurePublicCloud, " + defaults + "}"},
 		"a certificate elsewhere": {in: `{"aadClientCertPath": "/sp.pfx"}`, warnings: "FileNotInPod", want: "{aadClientCertPath: /sp.pfx, cloud: AzurePublicCloud, " + defaults + "}"},
-		"another cloud":           {in: `{|"cloud": "AzureChinaCloud"}`, refusal: "line 2: cloud is not AzurePublicCloud"},
+		"another cloud":           {infrastructure: in("AzurePublicCloud"), in: `{|"cloud": "AzureChinaCloud"}`, refusal: "line 2: cloud is not AzurePublicCloud"},
 		"an unknown cloud":        {infrastructure: in("Mars"), in: `{"a": 1}`, refusal: `cloudName "Mars"`},
 		"a quoted boolean":        {in: `{||"useInstanceMetadata": "s3cret"}`, refusal: "line 3: useInstanceMetadata must be true or false"},
 		"a fraction":              {in: `{"vmCacheTTLInSeconds": 1.5}`, refusal: "vmCacheTTLInSeconds must be a whole number"},
-		"a syntax error":          {in: `{|"aadClientSecret": s3cret}`, refusal: "line 2 is not JSON"},
+		"a syntax error":          {in: `{|"aadClientSecret": "s3cret" "a": 1}`, refusal: "line 2 is not JSON"},
 		"no config":               {in: " |", refusal: "Azure needs a cloud config"},
 
 		"Stack Hub gets only vmType": {infrastructure: stackHub, endpoints: `{"name": "x"}`, in: `{"cloud": "AzureStackCloud"}`, want: "{cloud: AzureStackCloud, vmType: standard}"},
@@ -220,7 +216,7 @@ func BenchmarkConvertDocument(b *testing.B) {
 		{"YAML", configv1.VSpherePlatformType, "vcenter:\n", "  vc%d: {datacenters: [a, b], port: 443}\n", ""},
 		{"INI", configv1.VSpherePlatformType, "", "[VirtualCenter \"vc%d\"]\ndatacenters = a, b\n", ""},
 	} {
-		for _, kibibytes := range []int{64, 1024} {
+		for _, kibibytes := range []int{64, 512} {
 			text := []byte(c.start)
 			for i := 0; len(text) < kibibytes<<10-200; i++ {
 				text = fmt.Appendf(text, c.item, i)

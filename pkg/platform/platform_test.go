@@ -22,6 +22,17 @@ func convert(facts *cluster.Facts, text string) (cloud.Config, error) {
 	return p.Convert(cluster.Data{cluster.CloudConfKey: text}, facts)
 }
 
+// reasonsOf leaves out the warnings that these tables' short configs would all get. They have a table of their own.
+func reasonsOf(config cloud.Config) string {
+	var reasons []string
+	for _, warning := range config.Warnings {
+		if warning.Reason != "UnknownKey" && warning.Reason != "SettingMissing" {
+			reasons = append(reasons, warning.Reason)
+		}
+	}
+	return strings.Join(reasons, " ")
+}
+
 // conversion is a config and what it must become. Its lines are joined by "|", to keep the tables short.
 type conversion struct {
 	facts             *cluster.Facts
@@ -44,11 +55,7 @@ func (c conversion) run(t *testing.T, usual *cluster.Facts) {
 	if got := strings.NewReplacer("\n\n", "|", "\n", "|", " = ", "=").Replace(strings.TrimSpace(config.Text)); got != c.want {
 		t.Errorf("got  %s\nwant %s", got, c.want)
 	}
-	var reasons []string
-	for _, warning := range config.Warnings {
-		reasons = append(reasons, warning.Reason)
-	}
-	if got := strings.Join(reasons, " "); got != c.warnings {
+	if reasonsOf(config) != c.warnings {
 		t.Errorf("warnings %v, want %q", config.Warnings, c.warnings)
 	}
 	if again, err := convert(facts, config.Text); err != nil || again.Text != config.Text {
@@ -101,22 +108,27 @@ func TestAWSConfig(t *testing.T) {
 			in: "[Global]|NodeIPFamilies=ipv6|NodeIPFamilies=ipv4", want: "[Global]|NodeIPFamilies=ipv6|NodeIPFamilies=ipv4"},
 		"IP families that disagree are kept": {facts: dualStack, in: "[Global]|NodeIPFamilies=ipv4", want: "[Global]|NodeIPFamilies=ipv4", warnings: "IPFamilyMismatch"},
 
-		"Infrastructure's endpoint is translated": {facts: endpoint("r", "ec2", "e.local"), want: "[Global]" + override("0", "EC2", "https://e.local", "r"), warnings: "EndpointActivated"},
+		"Infrastructure's endpoint gets both spellings": {facts: endpoint("r", "ec2", "e.local"), warnings: "EndpointActivated",
+			want: "[Global]" + override("0", "ec2", "https://e.local", "r") + override("1", "EC2", "https://e.local", "r")},
+		"the SDK's spelling gets the old one": {in: override("0", "EC2", "https://e", "r"),
+			want: "[Global]" + override("0", "EC2", "https://e", "r") + override("1", "ec2", "https://e", "r")},
 		"load balancing is two services": {facts: endpoint("r", "elasticloadbalancing", "https://l"), warnings: "EndpointActivated EndpointActivated",
-			want: "[Global]" + override("0", "Elastic Load Balancing", "https://l", "r") + override("1", "Elastic Load Balancing v2", "https://l", "r")},
+			want: "[Global]" + override("0", "elasticloadbalancing", "https://l", "r") +
+				override("1", "Elastic Load Balancing", "https://l", "r") + override("2", "Elastic Load Balancing v2", "https://l", "r")},
+		"one of the two does not stand for both": {in: override("0", "Elastic Load Balancing v2", "https://l", "r"),
+			want: "[Global]" + override("0", "Elastic Load Balancing v2", "https://l", "r")},
 		"a service that the CCM never calls is left out": {facts: endpoint("", "route53", "https://d"), want: "[Global]"},
-		"the config's endpoints are translated or kept": {warnings: "EndpointActivated",
-			in:   `[ServiceOverride "0"]|Service=ec2|URL=e|Region=r|[ServiceOverride "1"]|Service=s3|URL=s|Region=r`,
-			want: "[Global]" + override("0", "EC2", "https://e", "r") + override("1", "s3", "https://s", "r")},
-		"the CCM's own spelling wins": {facts: endpoint("r", "ec2", "https://c"), warnings: "EndpointIgnored EndpointIgnored",
+		"the config's other endpoints are kept, and named": {warnings: "EndpointIgnored",
+			in: `[ServiceOverride "1"]|Service=s3|URL=s|Region=r`, want: "[Global]" + override("1", "s3", "https://s", "r")},
+		"each spelling keeps its own": {facts: endpoint("r", "ec2", "https://c"), warnings: "EndpointIgnored EndpointIgnored",
 			in:   "[Global]" + override("a", "ec2", "https://a", "r") + override("b", "EC2", "https://b", "r"),
-			want: "[Global]" + override("b", "EC2", "https://b", "r")},
-		"another region is another override": {facts: endpoint("r", "ec2", "https://c"), warnings: "EndpointActivated",
+			want: "[Global]" + override("a", "ec2", "https://a", "r") + override("b", "EC2", "https://b", "r")},
+		"another region is never used": {facts: endpoint("r", "route53", "https://c"), warnings: "EndpointIgnored",
 			in:   "[Global]" + override("0", "EC2", "https://b", "q"),
-			want: "[Global]" + override("0", "EC2", "https://b", "q") + override("1", "EC2", "https://c", "r")},
+			want: "[Global]" + override("0", "EC2", "https://b", "q") + override("1", "ec2", "https://b", "q")},
 		"a region is never guessed": {facts: endpoint("", "ec2", "https://e"), refusal: "needs a region"},
 		"the config may give the region": {facts: endpoint("", "kms", "https://k"), warnings: "EndpointActivated",
-			in: "[Global]|Region=q", want: "[Global]|Region=q" + override("0", "KMS", "https://k", "q")},
+			in: "[Global]|Region=q", want: "[Global]|Region=q" + override("0", "kms", "https://k", "q") + override("1", "KMS", "https://k", "q")},
 		"an override needs a URL":       {in: `[Global]|[ServiceOverride "0"]|Service=EC2|Region=r`, refusal: `line 2: [ServiceOverride "0"] for "EC2" has no URL`},
 		"an endpoint cannot add a line": {facts: endpoint("r", "ec2", "https://e\n[Global]"), refusal: "does not parse"},
 	} {
@@ -128,19 +140,21 @@ func TestOpenStackConfig(t *testing.T) {
 	const (
 		clouds   = "|use-clouds=true|clouds-file=/etc/openstack/secret/clouds.yaml|cloud=openstack"
 		defaults = "|max-shared-lb=1|manage-security-groups=true"
+		user     = "|auth-url=https://k/v3|user-id=u"
 		inTree   = "[Global]|secret-name=openstack-credentials|secret-namespace=kube-system"
 	)
 	for name, test := range map[string]conversion{
-		"in-tree": {in: inTree + "|[BlockStorage]|ignore-volume-az=true|[LoadBalancer]|use-octavia=false|max-shared-lb=3|subnet-id=s",
+		"in-tree": {in: inTree + "|[BlockStorage]|ignore-volume-az=true|[LoadBalancer]|use-octavia=false|max-shared-lb=3|subnet-id=s", warnings: "SettingIgnored",
 			want: "[Global]" + clouds + "|[LoadBalancer]|max-shared-lb=3|subnet-id=s|manage-security-groups=true"},
 		"a leftover kubeconfig-path": {in: inTree + "|kubeconfig-path=/var/lib/kubelet/kubeconfig|region=r", want: "[Global]|region=r" + clouds + "|[LoadBalancer]" + defaults},
 		"already migrated, with its own cloud": {in: "[Global]|use-clouds=yes|cloud=mine",
 			want: "[Global]|use-clouds=yes|cloud=mine|clouds-file=/etc/openstack/secret/clouds.yaml|[LoadBalancer]" + defaults},
-		"inline credentials keep their quotes": {in: `[Global]|auth-url=https://k|password="a$b#1"`, want: `[Global]|auth-url=https://k|password="a$b#1"|[LoadBalancer]` + defaults},
-		"an unquoted password is cut as gcfg cuts it": {in: "[Global]|password=[a}b;c", warnings: "CredentialCutShort",
-			want: "[Global]|password=[a}b|[LoadBalancer]" + defaults},
-		"a client certificate on the host": {in: "[Global]|password=p|cert-file=/etc/kubernetes/c.pem", warnings: "FileNotInPod",
-			want: "[Global]|password=p|cert-file=/etc/kubernetes/c.pem|[LoadBalancer]" + defaults},
+		"inline credentials keep their quotes": {in: `[Global]|password="a$b#1"` + user,
+			want: `[Global]|password="a$b#1"` + user + "|[LoadBalancer]" + defaults},
+		"an unquoted password is cut as gcfg cuts it": {in: "[Global]|password=[a}b;c" + user, warnings: "CredentialCutShort",
+			want: "[Global]|password=[a}b" + user + "|[LoadBalancer]" + defaults},
+		"a client certificate on the host": {in: "[Global]|password=p|cert-file=/etc/kubernetes/c.pem" + user, warnings: "FileNotInPod",
+			want: "[Global]|password=p|cert-file=/etc/kubernetes/c.pem" + user + "|[LoadBalancer]" + defaults},
 		"another Secret": {in: "[Global]|secret-name=mine", refusal: "line 2: [Global] secret-name is not openstack-credentials"},
 		"a bad duration": {in: "[LoadBalancer]|monitor-delay=5", refusal: "line 2: [LoadBalancer] monitor-delay must be a duration"},
 		"no config":      {in: "; nothing|", refusal: "OpenStack needs a cloud config"},

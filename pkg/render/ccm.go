@@ -104,7 +104,7 @@ func (p *Plan) configHash() string {
 		return config
 	}
 	_, credentials, _ := strings.Cut(p.facts.LastConfigHash, ".")
-	if p.Platform.Credentials.Problem(p.facts.Credentials) == nil {
+	if p.credentialsProblem() == nil {
 		credentials = hash(p.facts.Credentials.Data)
 	}
 	return config + "." + credentials

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"slices"
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
@@ -20,7 +22,7 @@ const maxConfigSize = corev1.MaxSecretSize
 
 // addConfig converts the cloud config, or keeps the last good one.
 func (p *Plan) addConfig() {
-	origin := ""
+	origin, fromSecret := "", p.facts.CloudConfig.FromSecret
 	if p.facts.CloudConfig.Data != nil {
 		origin = p.facts.Infrastructure.Spec.CloudConfig.Name
 	}
@@ -32,7 +34,7 @@ func (p *Plan) addConfig() {
 		}
 		// It is converted only to learn what it asks of the pod. One that the peer wrote may not pass, and stays all the same.
 		p.config, _ = p.Platform.Convert(last.Data, p.facts)
-		p.files, origin = last.Data, last.Origin
+		p.files, origin, fromSecret = last.Data, last.Origin, last.FromSecret
 	}
 	p.Secrets = append(p.Secrets, p.config.Secrets...)
 	if last := p.facts.LastCloudConf.Data; last != nil && !maps.Equal(last, p.files) {
@@ -40,16 +42,42 @@ func (p *Plan) addConfig() {
 		p.Secrets = append(p.Secrets, deployed.Secrets...)
 	}
 
-	lastGood := configMap(cluster.LastGoodCloudConf, p.files)
-	lastGood.Annotations = map[string]string{cluster.SourceAnnotation: origin}
-	p.Bundles = append(p.Bundles, newBundle(configBundle, lastGood, configMap(cluster.CloudConf, p.files)))
+	p.configIsSecret = fromSecret || slices.ContainsFunc(p.config.Secrets, isNotBlank) || HoldsSecrets(p.files)
+	objects := []client.Object{configMap(cluster.LastGoodCloudConf, p.files), configMap(cluster.CloudConf, p.files)}
+	lastGood := objects[0]
+	if p.configIsSecret {
+		lastGood = configMap(cluster.LastGoodCloudConf, cluster.Data{cluster.SecretNameKey: cluster.LastGoodCloudConf})
+		objects = []client.Object{Secret(cluster.LastGoodCloudConf, p.files), lastGood, Secret(cluster.CloudConf, p.files)}
+	}
+	lastGood.SetAnnotations(map[string]string{cluster.SourceAnnotation: origin})
+	p.Bundles = append(p.Bundles, newBundle(configBundle, objects...))
 }
+
+// ConfigIsSecret reports whether the cloud config belongs in a Secret.
+func (p *Plan) ConfigIsSecret() bool { return p.configIsSecret }
 
 // publishConfig writes kube-cloud-config for the cluster's other operators. It is in the plan only
 // while it differs, because it is watched as an input: applying it would cost a request in every pass.
 func (p *Plan) publishConfig() {
-	if published := p.facts.PublishedConfig; published.Name != "" && p.files != nil && !maps.Equal(published.Data, p.files) {
-		p.Bundles = append(p.Bundles, newBundle(publishedBundle, ConfigMap(cluster.ManagedConfigNamespace, cluster.ManagedCloudConfig, p.files)))
+	published := p.facts.PublishedConfig
+	if published.Name == "" || published.Err != nil || !p.sourceIsGood || p.files == nil {
+		return
+	}
+	source, _ := cluster.Text(p.facts.CloudConfig.Data[cluster.CloudConfKey]) // It has been converted.
+	text, err := p.Platform.Publish(source, p.config.Text, published.Data[cluster.CloudConfKey], p.facts)
+	if err != nil {
+		p.fail(cloud.Invalid("%s: OpenShift's other operators could not read it: %s", p.facts.CloudConfig.Name, p.Secrets.Redact(err.Error())))
+		return
+	}
+	files := maps.Clone(p.files)
+	maps.DeleteFunc(files, func(key, content string) bool {
+		isSecret := p.facts.CloudConfig.FromSecret && key != cluster.CloudCAKey || HoldsSecrets(cluster.Data{key: content})
+		return isSecret && published.Data[key] != content
+	})
+	files[cluster.CloudConfKey] = text
+	if !maps.Equal(published.Data, files) {
+		object := ConfigMap(cluster.ManagedConfigNamespace, cluster.ManagedCloudConfig, files)
+		p.Bundles = append(p.Bundles, newBundle(publishedBundle, object))
 	}
 }
 
@@ -78,7 +106,7 @@ func (p *Plan) convertSource() error {
 	for _, warning := range config.Warnings {
 		p.warn(warning.Reason, "%s: %s", name, warning.Message)
 	}
-	p.files, p.config = files, config
+	p.files, p.config, p.sourceIsGood = files, config, true
 	return nil
 }
 
@@ -104,11 +132,7 @@ func (p *Plan) convert(source cluster.Data) (files cluster.Data, config cloud.Co
 }
 
 func checkSize(files cluster.Data, subject string) error {
-	size := 0
-	for _, content := range files {
-		size += len(content)
-	}
-	if size > maxConfigSize {
+	if size := files.Size(); size > maxConfigSize {
 		return cloud.Invalid("%s %d bytes, over the 1 MiB that a ConfigMap holds: remove what the CCM does not need", subject, size)
 	}
 	return nil
@@ -135,6 +159,20 @@ func ConfigMap(namespace, name string, files cluster.Data) *corev1.ConfigMap {
 		} else {
 			object.BinaryData[key] = []byte(content)
 		}
+	}
+	return object
+}
+
+// Secret returns a Secret of the files, in the operands' namespace.
+func Secret(name string, files cluster.Data) *corev1.Secret {
+	object := &corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name},
+		Type:       corev1.SecretTypeOpaque,
+		Data:       map[string][]byte{},
+	}
+	for key, content := range files {
+		object.Data[key] = []byte(content)
 	}
 	return object
 }

@@ -1,6 +1,10 @@
 package render
 
-import "net/url"
+import (
+	"net/url"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
 
 func (p *Plan) needsCredentials() bool {
 	return p.Platform.Credentials.Secret != "" && !p.config.HasCredentials
@@ -8,7 +12,10 @@ func (p *Plan) needsCredentials() bool {
 
 func (p *Plan) checkCredentials() {
 	for key, content := range p.facts.Credentials.Data {
-		p.Secrets = append(p.Secrets, secretsIn(key, content)...)
+		// More than a Secret holds is refused, and not worth searching.
+		if len(content) <= maxConfigSize {
+			p.Secrets = append(p.Secrets, secretsIn(key, content)...)
+		}
 	}
 	for _, proxy := range []string{p.facts.Proxy.Status.HTTPProxy, p.facts.Proxy.Status.HTTPSProxy} {
 		if address, err := url.Parse(proxy); err == nil {
@@ -19,7 +26,16 @@ func (p *Plan) checkCredentials() {
 	if !p.needsCredentials() {
 		return
 	}
-	if problem := p.Platform.Credentials.Problem(p.facts.Credentials); problem != nil {
+	if problem := p.credentialsProblem(); problem != nil {
 		p.fail(problem)
 	}
+}
+
+// credentialsProblem returns why the CCM could not log in with the Secret and the config, or nil.
+func (p *Plan) credentialsProblem() *fault.Fault {
+	problem := p.Platform.Credentials.Problem(p.facts.Credentials)
+	if problem == nil && p.config.CredentialsError != nil {
+		return fault.Invalid("InvalidCredentials", "%s: %v", p.facts.Credentials.Name, p.config.CredentialsError)
+	}
+	return problem
 }

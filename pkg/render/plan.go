@@ -52,6 +52,8 @@ type Plan struct {
 	// files is the content of cloud-conf, or nil if there is no usable config.
 	files  cluster.Data
 	config cloud.Config
+	// sourceIsGood is false while the last good config stands in, and configIsSecret true if Secrets hold the config.
+	sourceIsGood, configIsSecret bool
 	// trust is the content of ccm-trusted-ca, and hasPrivateCA whether it adds to the system's roots.
 	trust        string
 	hasPrivateCA bool

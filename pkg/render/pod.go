@@ -113,6 +113,9 @@ func (p *Plan) configVolume() *corev1.VolumeSource {
 		}
 		volume.Items = append(volume.Items, corev1.KeyToPath{Key: cluster.CloudConfKey, Path: p.configFile()})
 	}
+	if p.configIsSecret {
+		return &corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: cluster.CloudConf, Items: volume.Items}}
+	}
 	return &corev1.VolumeSource{ConfigMap: volume}
 }
 

@@ -2,7 +2,9 @@ package render
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -13,7 +15,7 @@ import (
 // KnownHashes returns the config hashes of the pods whose secrets are all in Secrets.
 // A pod that started before its credentials were changed or deleted has others.
 func (p *Plan) KnownHashes() []string {
-	if p.files == nil || p.needsCredentials() && p.Platform.Credentials.Problem(p.facts.Credentials) != nil {
+	if p.files == nil || p.needsCredentials() && p.credentialsProblem() != nil {
 		return nil
 	}
 	hashes := []string{p.configHash()}
@@ -55,3 +57,21 @@ func secretsIn(key, content string) []string {
 	}
 	return secrets
 }
+
+// secretText is a private key in PEM, or a URL with a password.
+var secretText = regexp.MustCompile(`PRIVATE KEY-----|://[^\s/:@]*:[^\s/@]+@`)
+
+// HoldsSecrets reports whether any of the files may hold a secret, even in a comment. One that is not text may be a PKCS #12 key.
+func HoldsSecrets(files cluster.Data) bool {
+	for key, content := range files {
+		if key == cluster.CloudCAKey && !strings.Contains(content, "PRIVATE KEY") {
+			continue
+		}
+		if !utf8.ValidString(content) || secretText.MatchString(content) || slices.ContainsFunc(secretsIn(key, content), isNotBlank) {
+			return true
+		}
+	}
+	return false
+}
+
+func isNotBlank(text string) bool { return strings.TrimSpace(text) != "" }

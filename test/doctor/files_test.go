@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
 func expiredCA(t testing.TB) string {
@@ -34,7 +35,9 @@ func save(t *testing.T, content string) string {
 
 func TestFilesAndExitCodes(t *testing.T) {
 	openStack := "--cluster-infrastructure-file=" + save(t, "kind: Infrastructure\nstatus: {platform: OpenStack}")
-	config := func(text string) string { return "--cloud-config-file=" + save(t, "[Global]\n"+text) }
+	config := func(text string) string {
+		return "--cloud-config-file=" + save(t, "[Global]\n"+text+"\n"+samples.OpenStackUser)
+	}
 	nowhere := save(t, `{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: "https://127.0.0.1:1"}}]}`)
 	for _, test := range []struct {
 		args []string
@@ -51,7 +54,7 @@ func TestFilesAndExitCodes(t *testing.T) {
 		{[]string{openStack}, 1, "CloudConfigMissing"},
 		{[]string{"--cluster-infrastructure-file=" + save(t, "")}, 1, "is empty"},
 		{[]string{openStack, "--cloud-config-file=/no/such/file"}, 2, "/no/such/file"},
-		{[]string{config("")}, 2, "needs --cluster-infrastructure-file"},
+		{[]string{config("")}, 2, "--cluster-infrastructure-file or -f"},
 		{[]string{"--kubeconfig=" + nowhere}, 2, "cannot look at the cluster"},
 		{[]string{"--kubeconfig=" + nowhere, "--context=other"}, 2, `"other" does not exist`},
 		{[]string{"-o=yaml"}, 2, "text or json"},

@@ -9,6 +9,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/openstacksim"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/story"
 )
 
@@ -40,6 +41,6 @@ func TestOnOpenStack(t *testing.T) {
 	p.add(taintedNode("ghost"))
 	p.finds("problem nodes/InstanceNotFound: Node ghost: the CCM says:")
 
-	p.setConfig("config", "[Global]\npassword = hunter2#tail\n")
+	p.setConfig("config", "[Global]\npassword = hunter2#tail\n"+samples.OpenStackUser)
 	p.finds("problem config/CredentialCutShort: " + story.ConfigName)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/samples"
 )
 
 const openStackCCM = "openstack-cloud-controller-manager"
@@ -182,7 +183,7 @@ func TestOpenStackCredentialsAreNamedWhenMissingAndRollThePodsWhenChanged(t *tes
 	for _, password := range []string{"hunter1", "hunter2"} {
 		w.rolls(openStackCCM, func() {
 			edit(w, secret, func(s *corev1.Secret) {
-				s.StringData = cluster.Data{"clouds.yaml": "clouds:\n  openstack:\n    auth:\n      password: " + password + "\n"}
+				s.StringData = cluster.Data{"clouds.yaml": samples.CloudsYAML(password)}
 			})
 		})
 	}

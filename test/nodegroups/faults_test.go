@@ -50,10 +50,10 @@ var faults = []fault{
 	{"delete an operand", "", 5, func(s *storm) { s.remove(pick(s, operands())) }},
 	// With both gone while the source is broken, no copy of the config is left anywhere.
 	{"edit cloud-conf", "copies", 2, func(s *storm) {
-		s.patch(&corev1.ConfigMap{ObjectMeta: operand(cluster.CloudConf)}, `{"data": {"cloud.conf": %q}}`, byHand)
+		s.patch(&corev1.Secret{ObjectMeta: operand(cluster.CloudConf)}, `{"stringData": {"cloud.conf": %q}}`, byHand)
 	}},
 	{"delete a copy of the config", "copies", 3, func(s *storm) {
-		s.remove(&corev1.ConfigMap{ObjectMeta: operand(pick(s, []string{cluster.CloudConf, cluster.LastGoodCloudConf}))})
+		s.remove(&corev1.Secret{ObjectMeta: operand(pick(s, []string{cluster.CloudConf, cluster.LastGoodCloudConf}))})
 	}},
 	{"break the config", "config", 3, func(s *storm) { s.setConfig(`password = "`+canary, "line 2") }},
 	{"delete the config", "config", 1, func(s *storm) { s.remove(sourceConfig()); s.configTrouble = "does not exist" }},
@@ -134,6 +134,7 @@ func (s *storm) setConfig(lines, trouble string) {
 	s.put(source)
 }
 
+// mendConfig writes a config with a password, so its copies are Secrets.
 func (s *storm) mendConfig() {
 	s.goodConfig++
 	s.setConfig(fmt.Sprintf("number = %d\npassword = %s", s.goodConfig, canary), "")
@@ -142,8 +143,8 @@ func (s *storm) mendConfig() {
 var configNumber = regexp.MustCompile(`number *= *(\d+)`)
 
 // numberOf is 0 for a config that the test did not write.
-func numberOf(config *corev1.ConfigMap) int {
-	if match := configNumber.FindStringSubmatch(config.Data[cluster.CloudConfKey]); match != nil {
+func numberOf(config *corev1.Secret) int {
+	if match := configNumber.FindStringSubmatch(string(config.Data[cluster.CloudConfKey])); match != nil {
 		return must.Get(strconv.Atoi(match[1]))
 	}
 	return 0

@@ -117,8 +117,8 @@ func (s *storm) watchInvariants() (stop func()) {
 				s.Errorf("version %s was published before two of its pods were ready", version)
 			}
 			for _, name := range []string{cluster.CloudConf, cluster.LastGoodCloudConf} {
-				config, err := get(&corev1.ConfigMap{ObjectMeta: operand(name)})
-				if err == nil && config.Data[cluster.CloudConfKey] != byHand && numberOf(config) < oldestAllowed {
+				config, err := get(&corev1.Secret{ObjectMeta: operand(name)})
+				if err == nil && string(config.Data[cluster.CloudConfKey]) != byHand && numberOf(config) < oldestAllowed {
 					s.Errorf("the last good config, number %d, was lost: %s has number %d", oldestAllowed, name, numberOf(config))
 				}
 			}

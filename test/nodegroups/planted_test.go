@@ -29,7 +29,7 @@ var plants = []plant{
 		[]string{"claim a foreign group's name"}, "not ours was touched"},
 	{"undrained", "pkg/node/drain/drain.go", "node := &corev1.Node{}\n", "node := &corev1.Node{}\nname = \"none\"\n", []string{"roll a group"}, "was terminated with"},
 	{"volume", "pkg/stateful/step.go", "return KeepVolume", "return DeleteVolume", []string{"delete or recreate the members"}, "a volume was deleted"},
-	{"config", "pkg/render/config.go", "p.files, origin = last.Data, last.Origin", "p.files = cluster.Data{}", []string{"break the config"}, "was lost"},
+	{"config", "pkg/render/config.go", "p.files, origin, fromSecret = last.Data, last.Origin, last.FromSecret", "p.files = cluster.Data{}", []string{"break the config"}, "was lost"},
 	{"version", "pkg/status/status.go", "if d.done() {", "if d.Applied {", []string{"upgrade"}, "was published before"},
 	{"secret", "pkg/render/config.go", `fmt.Errorf("%s: %w", name, err)`, `fmt.Errorf("%s %v: %w", name, source.Data, fmt.Errorf("%v", err))`,
 		[]string{"break the config"}, "a secret appeared"},

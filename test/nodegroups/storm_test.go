@@ -165,7 +165,7 @@ func (s *storm) operandsConverged() error {
 		expect(status.ObservedGeneration == deployment.Generation && status.UpdatedReplicas == 2 && status.AvailableReplicas == 2, "the CCM has %+v", status),
 	}
 	for _, name := range []string{cluster.CloudConf, cluster.LastGoodCloudConf} {
-		config, err := get(&corev1.ConfigMap{ObjectMeta: operand(name)})
+		config, err := get(&corev1.Secret{ObjectMeta: operand(name)})
 		errs = append(errs, err, expect(numberOf(config) == s.goodConfig, "%s is number %d, not %d", name, numberOf(config), s.goodConfig))
 	}
 	return errors.Join(errs...)

@@ -24,15 +24,26 @@ func config(text string) cluster.Data { return cluster.Data{cluster.CloudConfKey
 
 const ibmConfig = "[global]\nversion = 1.1.0\n[kubernetes]\nconfig-file = \"\"\n[provider]\ng2Credentials = /etc/vpc/ibmcloud_api_key\n"
 
+// AzurePlace is the keys without which an Azure config is of no use, and OpenStackUser those that go with an inline password.
+const (
+	AzurePlace    = `"tenantId": "t", "subscriptionId": "s", "resourceGroup": "rg", "location": "westus2"`
+	OpenStackUser = "auth-url = https://keystone.example.com/v3\nuser-id = u\n"
+)
+
+// CloudsYAML returns a whole login with that password.
+func CloudsYAML(password string) string {
+	return "clouds: {openstack: {auth: {auth_url: 'https://keystone.example.com/v3', user_id: u, password: " + password + "}}}"
+}
+
 var azureSecret = cluster.Data{"azure_client_id": "client", "azure_client_secret": Password}
 
 var inputs = map[string]Sample{
 	"aws":       {Config: config("[Global]\n")},
-	"openstack": {Config: config("[Global]\nregion = one\n"), Secret: cluster.Data{"clouds.yaml": "clouds: {openstack: {auth: {password: " + Password + "}}}"}},
-	"azure":     {Config: config(`{"location": "westus2"}`), Secret: azureSecret},
+	"openstack": {Config: config("[Global]\nregion = one\n"), Secret: cluster.Data{"clouds.yaml": CloudsYAML(Password)}},
+	"azure":     {Config: config(`{` + AzurePlace + `}`), Secret: azureSecret},
 	"azurestack": {Secret: azureSecret,
-		Config: cluster.Data{cluster.CloudConfKey: `{"cloud": "AzureStackCloud"}`, "endpoints": `{"name": "AzureStackCloud"}`}},
-	"gcp": {Config: config("[global]\ntoken-url = nil\n"), Secret: cluster.Data{"service_account.json": `{"private_key": "` + Password + `"}`}},
+		Config: cluster.Data{cluster.CloudConfKey: `{"cloud": "AzureStackCloud", ` + AzurePlace + `}`, "endpoints": `{"name": "AzureStackCloud"}`}},
+	"gcp": {Config: config("[global]\ntoken-url = nil\n"), Secret: cluster.Data{"service_account.json": `{"type": "service_account", "client_email": "a@example.com", "private_key": "` + Password + `"}`}},
 	"vsphere": {Config: config("[Global]\nsecret-name = vsphere-creds\nsecret-namespace = kube-system\n[VirtualCenter \"vc.example.com\"]\ndatacenters = dc\n"),
 		Secret: cluster.Data{"vc.example.com.username": "admin", "vc.example.com.password": Password}},
 	"ibmcloud": {Config: config(ibmConfig), Secret: cluster.Data{"ibmcloud_api_key": Password}},

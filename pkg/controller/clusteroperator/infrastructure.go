@@ -80,7 +80,11 @@ func (r *Reconciler) wantedInfrastructure(ctx context.Context) (*configv1.Infras
 		return nil, fault.New("ReadFailed", "reading %s: %v", cluster.Describe(&source, key), err)
 	}
 	wanted := &configv1.Infrastructure{}
-	err := yaml.UnmarshalStrict([]byte(source.Data[cluster.InfrastructureSourceKey]), wanted)
+	text := source.Data[cluster.InfrastructureSourceKey]
+	err := cluster.CheckYAML(text)
+	if err == nil {
+		err = yaml.UnmarshalStrict([]byte(text), wanted)
+	}
 	// Copied as it is, an empty one would read as a cluster that needs no CCM.
 	if status := wanted.Status.PlatformStatus; err == nil && (status == nil || status.Type == "") {
 		err = errors.New("status.platformStatus.type is not set")

@@ -2,6 +2,7 @@
 package aws
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,10 @@ type schema struct {
 func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 	return ini.Convert(source[cluster.CloudConfKey], func(file *ini.File, values *schema, config *cloud.Config) error {
 		global := file.Section("Global")
+		ini.WarnOfUnknownKeys[schema](file, config)
+		if err := checkGlobal(global); err != nil {
+			return err
+		}
 		// The shared probe asks a health endpoint that OpenShift's network plugin serves.
 		if !facts.Standalone && values.Global.ClusterServiceLoadBalancerHealthProbeMode == "" {
 			global.Set("ClusterServiceLoadBalancerHealthProbeMode", "Shared")
@@ -58,6 +63,32 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 		setIPFamilies(global, values.Global.NodeIPFamilies, clusterIPFamilies(facts), config)
 		return setOverrides(file, facts, config)
 	})
+}
+
+// zoneRegion is the part of a zone's name that the CCM takes for its region.
+var zoneRegion = regexp.MustCompile(`^([a-zA-Z]+-)+\d+`)
+
+// checkGlobal refuses the values that parse, but with which the CCM exits, or fails every Node or load balancer.
+func checkGlobal(global *ini.Section) error {
+	for _, entry := range global.All("NodeIPFamilies") {
+		if !entry.Bare && entry.Value != "ipv4" && entry.Value != "ipv6" {
+			return cloud.Invalid("line %d: with this NodeIPFamilies the CCM gives Nodes no address: write one family a line, as ipv4 or ipv6", entry.Line)
+		}
+	}
+	if mode := global.Last("ClusterServiceLoadBalancerHealthProbeMode"); !slices.Contains([]string{"", "Shared", "ServiceNodePort"}, mode.Value) {
+		return cloud.Invalid("line %d: %s must be Shared or ServiceNodePort, in that letter case", mode.Line, mode.Key)
+	}
+	if zone := global.Last("Zone"); zone.Value != "" && !zoneRegion.MatchString(zone.Value) {
+		return cloud.Invalid("line %d: Zone must be an availability zone, such as us-east-1a", zone.Line)
+	}
+	pattern := global.Last("SupportedTopologyInstanceTypePattern")
+	if _, err := regexp.Compile(pattern.Value); err != nil {
+		return cloud.Invalid("line %d: %s must be a regular expression", pattern.Line, pattern.Key)
+	}
+	if tag, id := global.Last("KubernetesClusterTag"), global.Get("KubernetesClusterID"); tag.Value != "" && id != "" && tag.Value != id {
+		return cloud.Invalid("line %d: KubernetesClusterTag differs from KubernetesClusterID: remove one", tag.Line)
+	}
+	return nil
 }
 
 func setIPFamilies(global *ini.Section, configured, ofCluster []string, config *cloud.Config) {

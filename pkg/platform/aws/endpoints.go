@@ -3,6 +3,7 @@ package aws
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -17,14 +18,16 @@ import (
 
 const overrideSection = "ServiceOverride"
 
-// The CCM matches only the SDK's service identifiers, and silently ignores Infrastructure's spelling.
+// A CCM up to OpenShift 4.19 matches only a service's name in Infrastructure, and a later one only the SDK's identifiers.
+// Each ignores the other's, so the config gets both.
 var serviceIDs = map[string][]string{
-	"ec2":                       {"EC2"},
-	"kms":                       {"KMS"},
-	"elasticloadbalancing":      {"Elastic Load Balancing", "Elastic Load Balancing v2"},
-	"elastic load balancing":    {"Elastic Load Balancing"},
-	"elastic load balancing v2": {"Elastic Load Balancing v2"},
+	"ec2":                  {"EC2"},
+	"kms":                  {"KMS"},
+	"elasticloadbalancing": {"Elastic Load Balancing", "Elastic Load Balancing v2"},
 }
+
+// otherServices are those that some CCM calls, and that have one name only.
+var otherServices = []string{"ec2imds", "sts", "autoscaling"}
 
 // override is a ServiceOverride section, from the config or made from Infrastructure.
 type override struct {
@@ -35,60 +38,88 @@ type override struct {
 
 func (o override) field(key string) string { return strings.TrimSpace(o.Get(key)) }
 
-// services returns the names under which the CCM would use the override, and whether they are a translation.
-func (o override) services() (names []string, translated bool) {
-	service := o.field("Service")
-	if ids, known := serviceIDs[strings.ToLower(service)]; known && !slices.Contains(ids, service) {
-		return ids, true
-	}
-	return []string{service}, false
-}
+// target is what the CCM looks an override up by.
+type target struct{ service, region string }
 
-// setOverrides leaves one override for each service and region, in the CCM's spelling.
-// One already in that spelling wins, then the config's others, then Infrastructure's.
+func (o override) target() target { return target{o.field("Service"), o.field("Region")} }
+
+// setOverrides leaves one override for each name of a service in each region.
+// The config's first under that name wins, then Infrastructure's, then one under another name.
 func setOverrides(file *ini.File, facts *cluster.Facts, config *cloud.Config) error {
 	overrides := collectOverrides(file, facts)
-	region := cmp.Or(file.Section("Global").Get("Region"), status(facts).Region)
-	type target struct{ service, region string }
-	winners := map[target]*ini.Section{}
-	for _, translations := range []bool{false, true} {
-		for _, o := range overrides {
-			services, translated := o.services()
-			if translated != translations {
-				continue
-			}
-			if err := o.complete(region); err != nil {
-				return err
-			}
-			for _, service := range services {
-				key := target{service, o.field("Region")}
-				winners[key] = cmp.Or(winners[key], o.Section)
-			}
-		}
-	}
-
-	names := newSubsectionNames(overrides)
+	global := file.Section("Global")
+	region := cmp.Or(zoneRegion.FindString(global.Get("Zone")), global.Get("Region"), status(facts).Region)
 	file.Sections = slices.DeleteFunc(file.Sections, func(s *ini.Section) bool { return s.Is(overrideSection) })
+	written := &overrideWriter{file: file, names: newSubsectionNames(overrides), urls: map[target]string{}}
+
+	var kept []override
 	for _, o := range overrides {
-		services, translated := o.services()
-		for _, service := range services {
-			if winner := winners[target{service, o.field("Region")}]; winner != o.Section {
-				if winner.Get("URL") != o.Get("URL") {
-					config.Warn("EndpointIgnored", "%s is not used for %s, which has another override in that region: remove one", o.origin, service)
-				}
-				continue
+		if err := o.complete(region); err != nil {
+			return err
+		}
+		if used, taken := written.urls[o.target()]; taken {
+			if used != o.Get("URL") {
+				config.Warn("EndpointIgnored", "%s is not used, since the service has another override in that region: remove one", o.origin)
 			}
-			section := &ini.Section{Name: o.Name, Subsection: names.claim(o.Subsection), Entries: slices.Clone(o.Entries)}
-			if translated {
-				section.Set("Service", service)
-				address, _ := url.Parse(o.Get("URL")) // complete has checked it.
-				config.Warn("EndpointActivated", "%s now takes effect as %q: the CCM connects to %s://%s instead of the default endpoint",
-					o.origin, service, address.Scheme, address.Host)
-			}
-			file.Sections = append(file.Sections, section)
+			continue
+		}
+		written.add(o, o.field("Service"))
+		kept = append(kept, o)
+	}
+	for _, o := range kept {
+		known := o.spell(written, config)
+		if known && region != "" && o.field("Region") != region {
+			config.Warn("EndpointIgnored", "%s is not used, since the cluster is in %s: correct its Region", o.origin, region)
+		}
+		// OpenShift puts the endpoints of all its operators there.
+		if !known && facts.Standalone && !slices.Contains(otherServices, o.field("Service")) {
+			config.Warn("EndpointIgnored", "%s is not used, since the CCM calls no such service: write ec2, elasticloadbalancing or kms", o.origin)
 		}
 	}
 	return nil
+}
+
+// spell adds the override under the service's other names, and reports whether it has any.
+func (o override) spell(written *overrideWriter, config *cloud.Config) (known bool) {
+	service := o.field("Service")
+	for _, name := range slices.Sorted(maps.Keys(serviceIDs)) {
+		ids := serviceIDs[name]
+		wanted := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+			return !strings.EqualFold(service, id) && !strings.EqualFold(service, name)
+		})
+		for _, id := range wanted {
+			used, taken := written.urls[target{id, o.field("Region")}]
+			address, _ := url.Parse(o.Get("URL")) // complete has checked it.
+			if !taken {
+				written.add(o, id)
+				config.Warn("EndpointActivated", "%s is also given as %q, so that every version of the CCM connects to %s://%s",
+					o.origin, id, address.Scheme, address.Host)
+			} else if used != o.Get("URL") {
+				config.Warn("EndpointIgnored", "%s is not used by a recent CCM, which finds another override under %q: remove one", o.origin, id)
+			}
+		}
+		// The old name stands for all the identifiers, so they must agree.
+		differs := func(id string) bool { return written.urls[target{id, o.field("Region")}] != o.Get("URL") }
+		if _, taken := written.urls[target{name, o.field("Region")}]; !taken && len(wanted) > 0 && !slices.ContainsFunc(ids, differs) {
+			written.add(o, name)
+		}
+		known = known || len(wanted) > 0
+	}
+	return known
+}
+
+// overrideWriter adds overrides to a file, and knows the URL of each.
+type overrideWriter struct {
+	file  *ini.File
+	names *subsectionNames
+	urls  map[target]string
+}
+
+func (w *overrideWriter) add(o override, service string) {
+	section := &ini.Section{Name: o.Name, Subsection: w.names.claim(o.Subsection), Entries: slices.Clone(o.Entries)}
+	section.Set("Service", service)
+	w.file.Sections = append(w.file.Sections, section)
+	w.urls[target{service, o.field("Region")}] = o.Get("URL")
 }
 
 func collectOverrides(file *ini.File, facts *cluster.Facts) []override {

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -25,40 +26,20 @@ var cloudNames = []string{
 	string(configv1.AzureGermanCloud), string(configv1.AzureUSSecCloud), string(configv1.AzureStackCloud),
 }
 
-// shape has the keys that we read or set, and those whose bad value kills the CCM.
-var shape = document.Keys{
-	probeModeKey:      document.OneOf("servicenodeport", "shared"),
-	"cloudConfigType": document.OneOf("file", "secret", "merge"),
-	"tagsMap":         document.MapOf{Value: document.Text},
-
-	"loadBalancerBackendPoolConfigurationType":   document.OneOf("nodeIPConfiguration", "nodeIP", "podIP"),
-	"multipleStandardLoadBalancerConfigurations": document.ListOf{Item: document.Keys{}},
-}.With(document.Text,
-	"cloud", "vmType", "tenantId", "aadClientId", "aadClientSecret", "aadClientCertPath", "aadFederatedTokenFile",
-).With(document.Bool,
-	"useManagedIdentityExtension", "useFederatedWorkloadIdentityExtension", "useInstanceMetadata", "disableAzureStackCloud",
-	"disableAvailabilitySetNodes", "enableVmssFlexNodes", "excludeMasterFromStandardLB", "disableOutboundSNAT",
-	"cloudProviderBackoff", "cloudProviderRateLimit", "disableAPICallCache", "enableMigrateToIPBasedBackendPoolAPI",
-).With(document.Integer,
-	"cloudProviderBackoffRetries", "cloudProviderBackoffDuration", "cloudProviderRateLimitBucket", "cloudProviderRateLimitBucketWrite",
-	"maximumLoadBalancerRuleCount", "putVMSSVMBatchSize", "clusterServiceSharedLoadBalancerHealthProbePort",
-	"routeUpdateIntervalInSeconds", "routeUpdateWaitingInSeconds", "loadBalancerBackendPoolUpdateIntervalInSeconds",
-	"vmCacheTTLInSeconds", "vmssCacheTTLInSeconds", "vmssVirtualMachinesCacheTTLInSeconds", "vmssFlexCacheTTLInSeconds",
-	"vmssFlexVMCacheTTLInSeconds", "nonVmssUniformNodesCacheTTLInSeconds", "availabilitySetsCacheTTLInSeconds",
-	"loadBalancerCacheTTLInSeconds", "nsgCacheTTLInSeconds", "routeTableCacheTTLInSeconds", "plsCacheTTLInSeconds", "publicIPCacheTTLInSeconds",
-).With(document.Number,
-	"cloudProviderBackoffExponent", "cloudProviderBackoffJitter", "cloudProviderRateLimitQPS", "cloudProviderRateLimitQPSWrite",
-)
+// otherCloudNames are those that the CCM knows beside Infrastructure's.
+var otherCloudNames = map[string]string{
+	"azurecloud": string(configv1.AzurePublicCloud), "azureusgovernment": string(configv1.AzureUSGovernmentCloud),
+}
 
 func edit(text string, change func(*document.Map, *cloud.Config) error) (cloud.Config, error) {
-	root, err := document.JSON.Parse(text)
+	root, err := document.JSONOrYAML.Parse(text)
 	if err != nil {
 		return cloud.Config{}, err
 	}
 	if root.Empty() {
 		return cloud.Config{}, cloud.Missing(configv1.AzurePlatformType)
 	}
-	return document.JSON.Convert(root, shape, func(config *cloud.Config) error { return change(root, config) })
+	return document.JSONOrYAML.Convert(root, shape, func(config *cloud.Config) error { return change(root, config) })
 }
 
 func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
@@ -66,15 +47,19 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 		if root.Get("activeDirectoryEndpoint") != "" && root.Get("tenantId") == "" {
 			return cloud.Invalid("this is an endpoints file, not a cloud config: give a ConfigMap with the config, and this under the key %s", endpointsKey)
 		}
-		// The CCM's own default is scale sets.
-		if root.Get("vmType") == "" {
+		shape.WarnOfUnknownKeys(root, config)
+		// The CCM's own default is scale sets, which OpenShift's machines are not in.
+		if root.Get("vmType") == "" && !facts.Standalone {
 			root.Set("vmType", document.String("standard"))
 		}
-		if root.Get("disableAvailabilitySetNodes") == "true" && root.Get("vmType") != "vmss" {
-			return cloud.Invalid(`line %d: disableAvailabilitySetNodes needs "vmType": "vmss": set that, or remove the key`, root.Line("disableAvailabilitySetNodes"))
+		if err := checkSettings(root, config); err != nil {
+			return err
 		}
 		// OpenShift's installer asks for a managed identity whether or not the machines have one.
 		config.HasCredentials = facts.Standalone && canLogIn(root)
+		if err := checkLogin(root, facts.Credentials.Data, config); err != nil {
+			return err
+		}
 		if file := root.Get("aadClientCertPath"); file != "" && path.Dir(file) != path.Dir(cloud.UsualConfigPath) {
 			config.Warn("FileNotInPod", "line %d: aadClientCertPath names a file that the pod does not have: add it to the config's ConfigMap, whose keys are in %s",
 				root.Line("aadClientCertPath"), path.Dir(cloud.UsualConfigPath))
@@ -93,17 +78,36 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 	})
 }
 
+// setCloud takes the cloud from Infrastructure if that names one, and else from the config.
 func setCloud(root *document.Map, facts *cluster.Facts) error {
+	configured := strings.TrimSpace(root.Get("cloud"))
+	configured = cmp.Or(otherCloudNames[strings.ToLower(configured)], configured)
+	if status := facts.Platform().Azure; (status == nil || status.CloudName == "") && (configured != "" || facts.Standalone) {
+		return checkOwnCloud(root, configured)
+	}
 	known := slices.IndexFunc(cloudNames, func(name string) bool { return strings.EqualFold(name, cloudName(facts)) })
 	if known < 0 {
 		return fault.Invalid("InvalidInfrastructure", "Infrastructure cluster has the unknown status.platformStatus.azure.cloudName %q: set it to one of %s",
 			cloudName(facts), strings.Join(cloudNames, ", "))
 	}
-	if configured := root.Get("cloud"); configured != "" && !strings.EqualFold(configured, cloudNames[known]) {
+	if configured != "" && !strings.EqualFold(configured, cloudNames[known]) {
 		return cloud.Invalid("line %d: cloud is not %s, which Infrastructure's status.platformStatus.azure.cloudName stands for: make the two agree",
 			root.Line("cloud"), cloudNames[known])
 	}
 	root.Set("cloud", document.String(cloudNames[known]))
+	return nil
+}
+
+func checkOwnCloud(root *document.Map, name string) error {
+	if strings.EqualFold(name, string(configv1.AzureStackCloud)) {
+		return cloud.Invalid("line %d: this is the config of an Azure Stack Hub: give install --platform azurestack, "+
+			"or set Infrastructure's status.platformStatus.azure.cloudName to %s", root.Line("cloud"), configv1.AzureStackCloud)
+	}
+	known := slices.ContainsFunc(cloudNames, func(known string) bool { return strings.EqualFold(known, name) })
+	if name != "" && !known && root.Get("resourceManagerEndpoint") == "" {
+		return cloud.Invalid("line %d: the CCM does not know this cloud, and would use the public one: set cloud to one of %s",
+			root.Line("cloud"), strings.Join(cloudNames, ", "))
+	}
 	return nil
 }
 

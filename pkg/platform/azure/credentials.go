@@ -58,6 +58,9 @@ func MergeCredentials(text string, secret cluster.Data, stackHub bool) (string, 
 			root.Set("useFederatedWorkloadIdentityExtension", document.Boolean(true))
 			return nil
 		}
+		if tenant := value(secret, tenantKey); tenant != "" && root.Get("tenantId") == "" {
+			root.Set("tenantId", document.String(tenant))
+		}
 		root.Set("aadClientSecret", document.String(value(secret, clientSecretKey)))
 		root.Delete("useFederatedWorkloadIdentityExtension")
 		return nil
@@ -67,6 +70,22 @@ func MergeCredentials(text string, secret cluster.Data, stackHub bool) (string, 
 
 func canLogIn(root *document.Map) bool {
 	return root.Get("useManagedIdentityExtension") == "true" || root.Get("aadClientSecret") != "" || root.Get("aadClientCertPath") != ""
+}
+
+// checkLogin looks for what a service principal needs beside its secret.
+func checkLogin(root *document.Map, secret cluster.Data, config *cloud.Config) error {
+	if !config.HasCredentials {
+		if root.Get("tenantId") == "" && value(secret, tenantKey) == "" {
+			config.CredentialsError = errors.New("the CCM needs the tenant: add " + tenantKey + " here, or tenantId to the cloud config")
+		}
+		return nil
+	}
+	for _, key := range []string{"tenantId", "aadClientId"} {
+		if root.Get(key) == "" && root.Get("useManagedIdentityExtension") != "true" {
+			return cloud.Invalid("the CCM cannot log in with a client's secret or certificate without %s: add it", key)
+		}
+	}
+	return nil
 }
 
 // bootstrapConfig merges at render time, so the static Pod needs neither an init container nor the operator's image.

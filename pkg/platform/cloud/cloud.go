@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	configv1 "github.com/openshift/api/config/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
@@ -59,6 +60,8 @@ type Platform struct {
 	ManagedConfig bool
 	// PublishesConfig reports whether that config is ours to write instead. Nil means never.
 	PublishesConfig func(*cluster.Facts) bool
+	// Publish returns the text of that config, given the user's, the converted one, and the one that is published now.
+	Publish func(source, converted, published string, facts *cluster.Facts) (string, error)
 	// Convert turns the user's config, which is empty if there is none, into the CCM's.
 	// Converting its own output must change nothing.
 	Convert func(source cluster.Data, facts *cluster.Facts) (Config, error)
@@ -112,8 +115,14 @@ type Credentials struct {
 
 // Problem returns why the CCM could not use the Secret, or nil.
 func (c Credentials) Problem(secret cluster.Source) *fault.Fault {
-	if problem := secret.Require(ReasonCredentialsMissing, c.Keys...); problem != nil || c.Check == nil {
+	if problem := secret.Require(ReasonCredentialsMissing, c.Keys...); problem != nil {
 		return problem
+	}
+	if size := secret.Data.Size(); size > corev1.MaxSecretSize {
+		return fault.Invalid("InvalidCredentials", "%s is %d bytes, over the 1 MiB that a Secret holds: give only the credentials", secret.Name, size)
+	}
+	if c.Check == nil {
+		return nil
 	}
 	if err := c.Check(secret.Data); err != nil {
 		return fault.Invalid("InvalidCredentials", "%s: %v", secret.Name, err)
@@ -140,6 +149,8 @@ type Config struct {
 	CAFiles []string
 	// HasCredentials is true if the config makes the credentials Secret needless.
 	HasCredentials bool
+	// CredentialsError says why the CCM could not log in with this config and the Secret, without their values.
+	CredentialsError error
 	// Secrets are the values that no message may repeat.
 	Secrets  []string
 	Warnings []*fault.Fault

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
@@ -26,12 +27,17 @@ type Format struct {
 	write func(root *yaml.Node) (string, error)
 	// typed is true where a number or a boolean cannot stand for text.
 	typed bool
+	// settle, if set, gives each value the form in which it is written.
+	settle func(*yaml.Node)
 }
 
 // Parse reads a config. One with nothing in it has no keys.
 func (f Format) Parse(text string) (*Map, error) {
 	if err := cloud.CheckText(text); err != nil {
 		return nil, err
+	}
+	if err := cluster.CheckYAML(text); err != nil {
+		return nil, cloud.Invalid("%v", err)
 	}
 	root, err := f.parse(text)
 	switch {
@@ -50,8 +56,11 @@ func (f Format) Parse(text string) (*Map, error) {
 func (f Format) Convert(root *Map, shape Keys, edit func(*cloud.Config) error) (cloud.Config, error) {
 	var config cloud.Config
 	findSecrets(root.node, &config)
-	if err := shape.check(root.node, place{typed: f.typed, config: &config}); err != nil {
+	if err := shape.check(root.node, place{typed: f.typed, toJSON: f.settle != nil, config: &config}); err != nil {
 		return cloud.Config{}, err
+	}
+	if f.settle != nil {
+		f.settle(root.node)
 	}
 	if err := edit(&config); err != nil {
 		return cloud.Config{}, err

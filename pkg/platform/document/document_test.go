@@ -69,9 +69,9 @@ func TestAConfigThatWouldExplodeIsRefused(t *testing.T) {
 		format     Format
 		text, want string
 	}{
-		{YAML, bomb, "over 1 MiB"},
-		{YAML, "a: &a [*a]", "levels deep"},
-		{JSON, `{"a":` + strings.Repeat("[", 99) + strings.Repeat("]", 99) + "}", "levels deep"},
+		{YAML, bomb, "limit of 1 MiB"},
+		{YAML, "a: &a [*a]", "100 levels"},
+		{JSON, `{"a":` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "}", "levels deep"},
 		{JSON, "{\n\"a\": \"\xff\"}", "line 2 is not UTF-8"},
 	} {
 		if _, err := c.format.Parse(c.text); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -71,6 +71,17 @@ func (m *Map) List(key string) []string {
 	return texts
 }
 
+// Items returns the maps in the list under key.
+func (m *Map) Items(key string) []*Map {
+	var items []*Map
+	if _, list := m.find(key); list != nil {
+		for _, item := range list.Content {
+			items = append(items, &Map{node: item})
+		}
+	}
+	return items
+}
+
 // Set replaces the value under key, or adds it.
 func (m *Map) Set(key string, value Value) {
 	if _, old := m.find(key); old != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,8 +18,10 @@ type Shape interface {
 }
 
 type place struct {
-	path   string
-	typed  bool
+	path  string
+	typed bool
+	// toJSON is true where text that was not quoted will be.
+	toJSON bool
 	config *cloud.Config
 }
 
@@ -49,6 +52,11 @@ type unquoted[T any] struct {
 }
 
 func (u unquoted[T]) check(node *yaml.Node, at place) error {
+	// On its way through JSON, 6.0 becomes 6.
+	var number float64
+	if at.toJSON && node.ShortTag() == "!!float" && !slices.Contains(u.tags, "!!float") && node.Decode(&number) == nil {
+		node.Value, node.Tag = strconv.FormatFloat(number, 'f', -1, 64), ""
+	}
 	if node.Style != 0 || !slices.Contains(u.tags, node.ShortTag()) || node.Decode(new(T)) != nil {
 		return at.mustBe(node, u.expected)
 	}
@@ -63,6 +71,9 @@ type oneOf []string
 func (o oneOf) check(node *yaml.Node, at place) error {
 	if node.Kind != yaml.ScalarNode || at.typed && node.ShortTag() != "!!str" {
 		return at.mustBe(node, "text in double quotes")
+	}
+	if at.toJSON {
+		quote(node)
 	}
 	if len(o) == 0 || node.Value == "" {
 		return nil
@@ -147,4 +158,26 @@ func checkMap(node *yaml.Node, at place, lookUp func(key string) (name string, s
 	}
 	node.Content = kept
 	return nil
+}
+
+// WarnOfUnknownKeys names the keys of a checked config that k lacks. Keys with the names of ofOthers are left to other programs.
+func (k Keys) WarnOfUnknownKeys(root *Map, config *cloud.Config, ofOthers ...string) {
+	var unknown cloud.UnknownKeys
+	var visit func(shape Shape, node *yaml.Node, path string)
+	visit = func(shape Shape, node *yaml.Node, path string) {
+		for key, value := range pairs(node) {
+			switch shape := shape.(type) {
+			case MapOf:
+				visit(shape.Value, value, path+key.Value+".")
+			case Keys:
+				if shape[key.Value] != nil {
+					visit(shape[key.Value], value, path+key.Value+".")
+				} else if len(shape) > 0 && !slices.ContainsFunc(ofOthers, func(name string) bool { return strings.EqualFold(name, key.Value) }) {
+					unknown.Add(key.Line, path, key.Value, !isNull(value))
+				}
+			}
+		}
+	}
+	visit(k, root.node, "")
+	unknown.Warn(config)
 }

@@ -14,9 +14,6 @@ import (
 // YAML loses its comments, and has its aliases written out.
 var YAML = Format{parse: parseYAML, write: writeYAML}
 
-// maxAliasGrowth is how many bytes aliases may add: a ConfigMap holds no more.
-const maxAliasGrowth = 1 << 20
-
 func parseYAML(text string) (*yaml.Node, error) {
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
@@ -25,7 +22,7 @@ func parseYAML(text string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, nil
 		case errors.Is(err, io.EOF):
-			return (&expansion{room: maxAliasGrowth + 2*len(text)}).expand(root, 0)
+			return expand(root, 0)
 		case err != nil:
 			return nil, syntaxError(text, err)
 		case isNull(document.Content[0]):
@@ -55,15 +52,10 @@ func syntaxError(text string, err error) error {
 	return cloud.Invalid(`%s is not YAML: indent with spaces, write "key: value", and put a value with punctuation in double quotes`, where)
 }
 
-// expansion copies a tree without aliases and merge keys, so that an edit changes one place only.
-type expansion struct{ room int }
-
-func (e *expansion) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
+// expand copies a tree without aliases and merge keys, so that an edit changes one place only.
+func expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
-	}
-	if e.room -= 1 + len(node.Value); e.room < 0 {
-		return nil, cloud.Invalid("line %d: with its aliases written out, the config is over 1 MiB: use fewer", node.Line)
 	}
 	if depth > maxDepth {
 		return nil, tooDeep(node)
@@ -79,7 +71,7 @@ func (e *expansion) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 		expanded.Style |= yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
-		child, err := e.expand(child, depth+1)
+		child, err := expand(child, depth+1)
 		if err != nil {
 			return nil, err
 		}

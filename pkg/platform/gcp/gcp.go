@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 
@@ -36,17 +37,35 @@ var Platform = cloud.Platform{
 const keyFile = "service_account.json"
 
 func checkKeyFile(secret cluster.Data) error {
-	if !json.Valid([]byte(secret[keyFile])) {
-		return errors.New(keyFile + " is not JSON: give the key file as Google wrote it")
+	var key struct {
+		Type        string
+		ClientEmail string `json:"client_email"`
+		PrivateKey  string `json:"private_key"`
+	}
+	const fix = ": give the key file as Google wrote it"
+	switch {
+	case json.Unmarshal([]byte(secret[keyFile]), &key) != nil:
+		return errors.New(keyFile + " is not a JSON object" + fix)
+	case key.Type == "":
+		return errors.New(keyFile + " has no type" + fix)
+	case key.Type == "service_account" && (key.ClientEmail == "" || key.PrivateKey == ""):
+		return errors.New(keyFile + " lacks client_email or private_key" + fix)
 	}
 	return nil
 }
 
-// schema has the keys that the CCM reads as other than text, and the one that chooses its credentials.
+// schema has the keys that upstream's CCM or OpenShift's reads. gcfg reads an underscore here as a hyphen.
+//
+//nolint:staticcheck // As above.
 type schema struct {
 	Global struct {
-		Regional, Multizone bool
-		TokenURL            string `gcfg:"token-url"`
+		Regional, Multizone       bool
+		Node_Tags, Alpha_Features []string
+
+		Token_URL, Token_Body, API_Endpoint, Container_API_Endpoint      string
+		Project_ID, Network_Project_ID, Local_Zone, Node_Instance_Prefix string
+		Network_Name, Subnetwork_Name, Secondary_Range_Name, Stack_Type  string
+		External_Instance_Groups_Prefix, Firewall_Rules_Management       string
 	}
 }
 
@@ -54,11 +73,21 @@ type schema struct {
 func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 	return ini.Convert(source[cluster.CloudConfKey], func(file *ini.File, values *schema, config *cloud.Config) error {
 		// Upstream's CCM uses the machine's service account, and reads the key file only with this setting.
-		config.HasCredentials = facts.Standalone && values.Global.TokenURL != "nil"
+		config.HasCredentials = facts.Standalone && values.Global.Token_URL != "nil"
 		if config.HasCredentials && facts.Credentials.Data != nil {
 			config.Warn("CredentialsUnused", "the CCM uses the machine's service account, not %s: add token-url = nil under [global] to use that", facts.Credentials.Name)
 		}
-		config.Secrets = append(config.Secrets, file.Section("global").Get("token-body"))
+		global := file.Section("global")
+		config.Secrets = append(config.Secrets, global.Get("token-body"))
+		ini.WarnOfUnknownKeys[schema](file, config)
+		for _, tag := range global.All("node-tags") {
+			if strings.ContainsAny(tag.Value, ", ") {
+				return cloud.Invalid("line %d: the CCM takes all of this for one tag, and can then make no firewall rule: write one node-tags a line", tag.Line)
+			}
+		}
+		if zone := global.Last("local-zone"); zone.Value != "" && !strings.Contains(zone.Value, "-") {
+			return cloud.Invalid("line %d: local-zone must be a zone, such as us-central1-a", zone.Line)
+		}
 		return nil
 	})
 }

@@ -57,13 +57,28 @@ func checkKey(secret cluster.Data) error {
 	return nil
 }
 
-// schema has the keys whose bad value kills the CCM.
+// schema has the keys that the CCM reads.
 type schema struct {
 	Global     struct{ Version string }
 	Kubernetes struct {
-		SetNetworkUnavailable bool `gcfg:"set-network-unavailable"`
+		ConfigFile            []string `gcfg:"config-file"`
+		CalicoDatastore       string   `gcfg:"calico-datastore"`
+		SetNetworkUnavailable bool     `gcfg:"set-network-unavailable"`
+		CNIProvider           string
 	}
-	Provider struct{ G2Credentials string }
+	LoadBalancerDeployment struct {
+		Image, Application string
+		VLANIPConfigMap    string `gcfg:"vlan-ip-config-map"`
+	} `gcfg:"load-balancer-deployment"`
+	Provider struct {
+		Type string `gcfg:"cluster-default-provider"`
+
+		AccountID, ClusterID, Region, Zone, ProviderID, InternalIP, ExternalIP, InstanceType      string
+		G2Credentials, G2VPCName, G2VPCSubnetNames, G2ResourceGroupName, G2WorkerServiceAccountID string
+		G2EndpointOverride, IAMEndpointOverride, RMEndpointOverride, RCEndpointOverride           string
+		PowerVSCloudInstanceID, PowerVSCloudInstanceName, PowerVSRegion, PowerVSZone              string
+		PowerVSEndpointOverride, CloudCredentials, IKSPrivateEndpointHostname                     string
+	}
 }
 
 // convert changes no value.
@@ -77,6 +92,7 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 		} else if version != "1.0.0" && version != "1.1.0" {
 			return cloud.Invalid("line %d: [global] version must be 1.0.0 or 1.1.0", file.Section("global").Last("version").Line)
 		}
+		ini.WarnOfUnknownKeys[schema](file, config)
 		if key := values.Provider.G2Credentials; key != "" && path.Dir(key) != credentialsDir && path.Dir(key) != configDir {
 			config.Warn("FileNotInPod", "line %d: [provider] g2Credentials names a file that the pod does not have: set it to %s/%s",
 				file.Section("provider").Last("g2Credentials").Line, credentialsDir, apiKey)

@@ -59,6 +59,22 @@ func read[Schema any](file *File) (*Schema, error) {
 	return nil, cloud.Invalid("gcfg cannot read the config")
 }
 
+// WarnOfUnknownKeys names the keys that gcfg finds no place for in the schema.
+func WarnOfUnknownKeys[Schema any](file *File, config *cloud.Config) {
+	var unknown cloud.UnknownKeys
+	asked := map[[2]string]bool{}
+	for _, section := range file.Sections {
+		for _, entry := range section.Entries {
+			key := [2]string{strings.ToLower(section.Name), strings.ToLower(entry.Key)}
+			if !asked[key] && gcfg.ReadStringInto(new(Schema), section.Header()+"\n"+entry.text()) != nil {
+				unknown.Add(entry.Line, section.Header()+" ", entry.Key, entry.Value != "" && !strings.HasPrefix(entry.Value, "="))
+			}
+			asked[key] = true
+		}
+	}
+	unknown.Warn(config)
+}
+
 // expectation stands in for gcfg's message, which quotes the value.
 func expectation(entry Entry, err error) string {
 	switch message := err.Error(); {
@@ -87,7 +103,7 @@ func inspectValues(file *File, config *cloud.Config) {
 				config.Warn("NoBreakSpace", "line %d: the value of %s %s starts or ends with a no-break space, which the CCM keeps: remove it",
 					entry.Line, section.Header(), entry.Key)
 			}
-			if entry.cutShort && (secret || strings.HasPrefix(strings.ToLower(entry.Key), "user")) {
+			if entry.CutShort && (secret || strings.HasPrefix(strings.ToLower(entry.Key), "user")) {
 				config.Warn("CredentialCutShort", "line %d: an unquoted # or ; starts a comment and cuts %s %s short: put the value in double quotes",
 					entry.Line, section.Header(), entry.Key)
 			}

@@ -26,8 +26,8 @@ type Entry struct {
 	// Bare is a key with no "=", which gcfg reads as true, or as emptying a list.
 	Bare bool
 	Line int
-	// cutShort is set where a comment looks like the rest of the value.
-	cutShort bool
+	// CutShort is set where a comment looks like the rest of the value.
+	CutShort bool
 }
 
 // Section returns the section of that name with no subsection, adding it if needed.
@@ -51,6 +51,11 @@ func (s *Section) Last(key string) Entry {
 		return s.Entries[i]
 	}
 	return Entry{}
+}
+
+// All returns every entry for key, which for a list all count.
+func (s *Section) All(key string) []Entry {
+	return slices.DeleteFunc(slices.Clone(s.Entries), func(e Entry) bool { return !strings.EqualFold(e.Key, key) })
 }
 
 // Get returns the value that counts for key.

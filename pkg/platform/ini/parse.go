@@ -118,7 +118,7 @@ func (p *parser) entry() (problem string) {
 			return fmt.Sprintf(`the value of %s has an unclosed quote or a stray backslash: put it in double quotes, and write \\ and \" inside them`, entry.Key)
 		}
 		entry.Value = unquote(raw)
-		entry.cutShort = p.token == token.COMMENT && !strings.HasSuffix(raw, `"`) && !p.spacedComment()
+		entry.CutShort = p.token == token.COMMENT && !strings.HasSuffix(raw, `"`) && !p.spacedComment()
 	}
 	if p.section == nil {
 		return "a key comes before any section: put a header such as [Global] above it"

@@ -2,6 +2,8 @@
 package nutanix
 
 import (
+	"encoding/json"
+	"errors"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -33,7 +35,24 @@ var Platform = cloud.Platform{
 	ConfigPath:      "/etc/cloud/nutanix_config.json",
 	Convert:         convert,
 	BootstrapConfig: bootstrapConfig,
-	Credentials:     cloud.Credentials{Secret: secretName, Keys: []string{"credentials"}},
+	Credentials:     cloud.Credentials{Secret: secretName, Keys: []string{"credentials"}, Check: checkCredentials},
+}
+
+func checkCredentials(secret cluster.Data) error {
+	const form = `write it as [{"type": "basic_auth", "data": {"prismCentral": {"username": "USER", "password": "PASSWORD"}}}]`
+	var logins []struct {
+		Type string
+		Data struct {
+			PrismCentral struct{ Username, Password string }
+		}
+	}
+	if json.Unmarshal([]byte(secret["credentials"]), &logins) != nil || len(logins) == 0 {
+		return errors.New("credentials is not a JSON list of logins: " + form)
+	}
+	if login := logins[0].Data.PrismCentral; logins[0].Type == "basic_auth" && (login.Username == "" || login.Password == "") {
+		return errors.New("credentials lacks prismCentral's username or password: " + form)
+	}
+	return nil
 }
 
 var (
@@ -60,6 +79,7 @@ func convert(source cluster.Data, _ *cluster.Facts) (cloud.Config, error) {
 		return cloud.Config{}, cloud.Missing(configv1.NutanixPlatformType)
 	}
 	return document.JSON.Convert(root, shape, func(config *cloud.Config) error {
+		shape.WarnOfUnknownKeys(root, config)
 		if topology := root.Map("topologyDiscovery"); topology.Get("type") == "Categories" && topology.Map("topologyCategories").Empty() {
 			return cloud.Invalid("line %d: the topologyDiscovery type Categories needs topologyCategories: add its zoneCategory and regionCategory", topology.Line("type"))
 		}

@@ -2,13 +2,13 @@
 package openstack
 
 import (
-	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
-	"sigs.k8s.io/yaml"
+	"gopkg.in/gcfg.v1/types"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
@@ -47,27 +47,42 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 			return cloud.Missing(configv1.OpenStackPlatformType)
 		}
 		global := file.Section("Global")
-		inline := cmp.Or(values.Global.Password, values.Global.TrusteePassword, values.Global.ApplicationCredentialSecret) != "" ||
-			// A password that starts with an unquoted # is empty, but was meant to be inline.
-			global.Has("password") && global.Has("auth-url") && !values.Global.UseClouds
-		config.HasCredentials = inline && !values.Global.UseClouds
-		if err := dropInTreeKeys(file, inline); err != nil {
+		inline, err := hasInlineLogin(global)
+		if err != nil {
 			return err
 		}
-		if !config.HasCredentials {
-			useCloudsFile(global, values.Global.UseClouds)
+		if err := dropInTreeKeys(file, inline, config); err != nil {
+			return err
 		}
-		loadBalancer := file.Section("LoadBalancer")
-		loadBalancer.Delete("use-octavia")
-		loadBalancer.SetDefault("max-shared-lb", "1")
-		loadBalancer.SetDefault("manage-security-groups", "true")
-
-		findFiles(global, facts.Credentials, config)
-		return nil
+		ini.WarnOfUnknownKeys[schema](file, config)
+		if err := checkSettings(file, config); err != nil {
+			return err
+		}
+		if !facts.Standalone {
+			file.Section("LoadBalancer").SetDefault("max-shared-lb", "1")
+			file.Section("LoadBalancer").SetDefault("manage-security-groups", "true")
+		}
+		useFilesBeside(global, source)
+		if inline && !values.Global.Use_Clouds {
+			return useInlineLogin(global, config)
+		}
+		return useCloudsFile(global, values.Global.Use_Clouds, source, facts, config)
 	})
 }
 
-func dropInTreeKeys(file *ini.File, inline bool) error {
+// hasInlineLogin does not count the blank keys that templates leave.
+func hasInlineLogin(global *ini.Section) (inline bool, err error) {
+	for _, key := range []string{"password", "trustee-password", "application-credential-secret"} {
+		entry := global.Last(key)
+		if entry.Value == "" && entry.CutShort {
+			return false, cloud.Invalid("line %d: [Global] %s starts with # or ;, which makes it a comment: put it in double quotes", entry.Line, key)
+		}
+		inline = inline || entry.Value != ""
+	}
+	return inline, nil
+}
+
+func dropInTreeKeys(file *ini.File, inline bool, config *cloud.Config) error {
 	global := file.Section("Global")
 	for _, legacy := range []struct{ key, usual string }{{"secret-name", "openstack-credentials"}, {"secret-namespace", "kube-system"}} {
 		// Dropping another Secret's name would switch the cluster to other credentials unasked.
@@ -79,45 +94,50 @@ func dropInTreeKeys(file *ini.File, inline bool) error {
 	}
 	global.Delete("kubeconfig-path")
 	file.Sections = slices.DeleteFunc(file.Sections, func(s *ini.Section) bool { return s.Is("BlockStorage") })
+	for _, section := range file.Sections {
+		if !section.Is("LoadBalancer") {
+			continue
+		}
+		if entry := section.Last("use-octavia"); strings.EqualFold(entry.Value, "false") {
+			config.Warn("SettingIgnored", "line %d: the CCM always uses Octavia: remove use-octavia, and set enabled = false if the cloud has none", entry.Line)
+		}
+		section.Delete("use-octavia")
+	}
 	return nil
 }
 
-func useCloudsFile(global *ini.Section, migrated bool) {
-	if !migrated {
-		global.Set("use-clouds", "true")
+func checkSettings(file *ini.File, config *cloud.Config) error {
+	global := file.Section("Global")
+	if entry := global.Last("tls-insecure"); entry.Value != "true" {
+		if meant, _ := types.ParseBool(entry.Value); meant {
+			config.Warn("SettingIgnored", "line %d: the CCM takes this tls-insecure for false: write true, in lower case", entry.Line)
+		}
 	}
-	if !migrated || !inPod(global.Get("clouds-file")) {
-		global.Set("clouds-file", path.Join(credentialsDir, cloudsKey))
+	if entry := global.Last("os-endpoint-type"); !slices.Contains(endpointTypes, entry.Value) {
+		return cloud.Invalid("line %d: [Global] os-endpoint-type must be public, internal or admin", entry.Line)
 	}
-	if !migrated || global.Get("cloud") == "" {
-		global.Set("cloud", "openstack")
+	for _, section := range file.Sections {
+		if entry := section.Last("search-order"); section.Is("Metadata") && entry.Value != "" && !searchOrder.MatchString(entry.Value) {
+			return cloud.Invalid("line %d: [Metadata] search-order must be configDrive, metadataService, or both with a comma between them", entry.Line)
+		}
 	}
+	return nil
 }
+
+var (
+	endpointTypes = []string{"", "public", "internal", "admin"}
+	searchOrder   = regexp.MustCompile(`^\s*(configDrive|metadataService)\s*(,\s*(configDrive|metadataService)\s*)?$`)
+)
 
 func inPod(file string) bool { return path.Dir(file) == configDir || path.Dir(file) == credentialsDir }
 
-// findFiles notes the files that the CCM will open. It falls back on clouds.yaml for the CA, as the CCM does.
-func findFiles(global *ini.Section, credentials cluster.Source, config *cloud.Config) {
-	caFile := global.Get("ca-file")
-	if text := credentials.Data[cloudsKey]; text != "" && !config.HasCredentials {
-		var parsed struct {
-			Clouds map[string]struct{ CACert string }
-		}
-		if yaml.Unmarshal([]byte(text), &parsed) != nil {
-			config.Warn("CredentialsUnreadable", "clouds.yaml in %s does not parse: correct its YAML", credentials.Name)
-		} else if entry, ok := parsed.Clouds[global.Get("cloud")]; ok {
-			caFile = cmp.Or(caFile, entry.CACert)
-		} else {
-			config.Warn("CredentialsUnreadable", "clouds.yaml in %s has no cloud named %q: rename its entry", credentials.Name, global.Get("cloud"))
-		}
-	}
-	if strings.TrimSpace(caFile) != "" {
-		config.CAFiles = []string{caFile}
-	}
-	for _, key := range []string{"cert-file", "key-file"} {
-		if entry := global.Last(key); entry.Value != "" && !inPod(entry.Value) {
-			config.Warn("FileNotInPod", "line %d: [Global] %s names a file that the pod does not have: add it to the credentials Secret, which is at %s",
-				entry.Line, key, credentialsDir)
+// useFilesBeside finds the files that came with the config, which other installers mount in another folder.
+func useFilesBeside(global *ini.Section, source cluster.Data) {
+	for _, key := range []string{"ca-file", "cert-file", "key-file", "clouds-file"} {
+		file := global.Get(key)
+		// That key is part of the trust bundle, which is mounted wherever the config looks for it.
+		if name := path.Base(file); source[name] != "" && name != cluster.CloudCAKey && !inPod(file) {
+			global.Set(key, path.Join(configDir, name))
 		}
 	}
 }

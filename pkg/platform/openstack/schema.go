@@ -2,53 +2,48 @@ package openstack
 
 import "time"
 
-// schema has every key that the CCM reads as other than text, since a bad value there kills it,
-// and the text keys that matter to logging in and to load balancers.
+// schema has every key that the CCM reads. gcfg reads an underscore here as a hyphen.
+//
+//nolint:staticcheck // As above.
 type schema struct {
 	Global struct {
-		AuthURL                     string `gcfg:"auth-url"`
-		Username                    string
-		UserID                      string `gcfg:"user-id"`
-		Password                    string
-		TrusteePassword             string `gcfg:"trustee-password"`
-		ApplicationCredentialID     string `gcfg:"application-credential-id"`
-		ApplicationCredentialSecret string `gcfg:"application-credential-secret"`
-		TenantID                    string `gcfg:"tenant-id"`
-		TenantName                  string `gcfg:"tenant-name"`
-		DomainID                    string `gcfg:"domain-id"`
-		DomainName                  string `gcfg:"domain-name"`
-		Region                      string
-		CAFile                      string `gcfg:"ca-file"`
-		TLSInsecure                 string `gcfg:"tls-insecure"`
-		CloudsFile                  string `gcfg:"clouds-file"`
-		Cloud                       string
-		UseClouds                   bool `gcfg:"use-clouds"`
+		Auth_URL, Region, OS_Endpoint_Type, Username, User_ID, Password, Tenant_ID, Tenant_Name        string
+		Domain_ID, Domain_Name, Tenant_Domain_ID, Tenant_Domain_Name, User_Domain_ID, User_Domain_Name string
+		Application_Credential_ID, Application_Credential_Name, Application_Credential_Secret          string
+		Trust_ID, Trustee_ID, Trustee_Password                                                         string
+		CA_File, CAFileContents, Cert_File, Key_File, TLS_Insecure, Clouds_File, Cloud                 string
+
+		Use_Clouds bool
 	}
 	LoadBalancer struct {
-		SubnetID                       string `gcfg:"subnet-id"`
-		FloatingNetworkID              string `gcfg:"floating-network-id"`
-		LBProvider                     string `gcfg:"lb-provider"`
-		LBMethod                       string `gcfg:"lb-method"`
-		Enabled                        bool
-		CreateMonitor                  bool     `gcfg:"create-monitor"`
-		ManageSecurityGroups           bool     `gcfg:"manage-security-groups"`
-		InternalLB                     bool     `gcfg:"internal-lb"`
-		CascadeDelete                  bool     `gcfg:"cascade-delete"`
-		EnableIngressHostname          bool     `gcfg:"enable-ingress-hostname"`
-		ProviderRequiresSerialAPICalls bool     `gcfg:"provider-requires-serial-api-calls"`
-		MonitorDelay                   duration `gcfg:"monitor-delay"`
-		MonitorTimeout                 duration `gcfg:"monitor-timeout"`
-		MonitorMaxRetries              uint     `gcfg:"monitor-max-retries"`
-		MonitorMaxRetriesDown          uint     `gcfg:"monitor-max-retries-down"`
-		MaxSharedLB                    int      `gcfg:"max-shared-lb"`
+		networks
+		LB_Version, LB_Provider, LB_Method, Flavor_ID, Availability_Zone, Node_Selector string
+		Ingress_Hostname_Suffix, Container_Store, Default_TLS_Container_Ref             string
+
+		Enabled, Create_Monitor, Manage_Security_Groups, Internal_LB, Cascade_Delete bool
+		Enable_Ingress_Hostname, Provider_Requires_Serial_API_Calls                  bool
+
+		Monitor_Delay, Monitor_Timeout                duration
+		Monitor_Max_Retries, Monitor_Max_Retries_Down uint
+		Max_Shared_LB                                 int
 	}
-	Networking struct {
-		IPv6SupportDisabled bool `gcfg:"ipv6-support-disabled"`
+	LoadBalancerClass map[string]*networks
+	Networking        struct {
+		IPv6_Support_Disabled                      bool
+		Public_Network_Name, Internal_Network_Name []string
+		Address_Sort_Order                         string
 	}
+	Route    struct{ Router_ID string }
 	Metadata struct {
-		SearchOrder    string   `gcfg:"search-order"`
-		RequestTimeout duration `gcfg:"request-timeout"`
+		Search_Order    string
+		Request_Timeout duration
 	}
+}
+
+//nolint:staticcheck // As in schema.
+type networks struct {
+	Network_ID, Subnet_ID, Member_Subnet_ID                                        string
+	Floating_Network_ID, Floating_Subnet_ID, Floating_Subnet, Floating_Subnet_Tags string
 }
 
 type duration time.Duration

@@ -17,6 +17,9 @@ import (
 // ovnMasquerade is an address that OVN-Kubernetes puts on every machine.
 const ovnMasquerade = "fd69::2/128"
 
+// The categories of the tags that OpenShift's installer puts on failure domains.
+const zoneCategory, regionCategory = "openshift-zone", "openshift-region"
+
 func spec(facts *cluster.Facts) *configv1.VSpherePlatformSpec {
 	return cmp.Or(facts.Infrastructure.Spec.PlatformSpec.VSphere, &configv1.VSpherePlatformSpec{})
 }
@@ -98,13 +101,22 @@ func addFailureDomains(root *document.Map, domains []configv1.VSpherePlatformFai
 		}
 		keys.Set("datacenters", document.Strings(union(datacenters, domain.Topology.Datacenter)))
 	}
-	// A cluster with one failure domain need not have the tags, and the CCM initialises no Node that lacks them.
-	if len(domains) > 1 {
-		root.Map("labels").Set("zone", document.String("openshift-zone"))
-		root.Map("labels").Set("region", document.String("openshift-region"))
-	}
 	return nil
 }
+
+func setLabels(root *document.Map, facts *cluster.Facts, config *cloud.Config) {
+	labels := root.Map("labels")
+	if hasZones(facts) && !facts.Standalone {
+		labels.Set("zone", document.String(zoneCategory))
+		labels.Set("region", document.String(regionCategory))
+	}
+	if (labels.Get("zone") == "") != (labels.Get("region") == "") {
+		config.Warn("SettingIgnored", "line %d: the CCM labels Nodes only if labels has both zone and region: add the other", root.Line("labels"))
+	}
+}
+
+// A cluster with one failure domain need not have the tags, and the CCM initialises no Node that lacks them.
+func hasZones(facts *cluster.Facts) bool { return len(spec(facts).FailureDomains) > 1 }
 
 // setNodeNetworking says which of a machine's addresses are its Node's. What Infrastructure leaves empty stays as configured.
 func setNodeNetworking(root *document.Map, facts *cluster.Facts, config *cloud.Config) {
@@ -117,7 +129,10 @@ func setNodeNetworking(root *document.Map, facts *cluster.Facts, config *cloud.C
 				keys.Delete("ipFamily")
 			}
 		}
-		neverOfNodes = append(virtualIPs(facts), ovnMasquerade)
+		neverOfNodes = virtualIPs(facts)
+		if !facts.Standalone {
+			neverOfNodes = append(neverOfNodes, ovnMasquerade)
+		}
 	}
 	nodes, networking := root.Map("nodes"), spec(facts).NodeNetworking
 	set := func(key string, values ...string) {

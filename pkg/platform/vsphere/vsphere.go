@@ -2,7 +2,9 @@
 package vsphere
 
 import (
+	"net/netip"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 
@@ -27,6 +29,7 @@ var Platform = cloud.Platform{
 	Args:            args,
 	ConfigPath:      cloud.UsualConfigPath,
 	PublishesConfig: publishesConfig,
+	Publish:         publish,
 	Convert:         convert,
 	BootstrapConfig: bootstrapConfig,
 	Credentials:     cloud.Credentials{Secret: secretName},
@@ -60,6 +63,24 @@ var (
 	}
 )
 
+// otherKeys are read by the storage drivers and the Machine API, or by the CCM without a check of ours.
+var otherKeys = []string{"workspace", "disk", "network", "loadBalancer", "loadBalancerClass", "nsxt", "route", "tenantref", "secretref"}
+
+// checkSubnets refuses what would keep the CCM from initialising any Node.
+func checkSubnets(nodes *document.Map) error {
+	for key := range nodes.Maps() {
+		if !strings.HasSuffix(key, "NetworkSubnetCidr") || nodes.Get(key) == "" {
+			continue
+		}
+		for subnet := range strings.SplitSeq(nodes.Get(key), ",") {
+			if _, err := netip.ParsePrefix(strings.TrimSpace(subnet)); err != nil {
+				return cloud.Invalid("line %d: nodes.%s must be CIDRs with commas between them, such as 10.0.0.0/24", nodes.Line(key), key)
+			}
+		}
+	}
+	return nil
+}
+
 func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 	root, legacy, err := parse(source[cluster.CloudConfKey])
 	if err != nil {
@@ -70,10 +91,15 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 	}
 	return document.YAML.Convert(root, shape, func(config *cloud.Config) error {
 		config.Warnings = append(config.Warnings, legacy.Warnings...)
+		shape.WarnOfUnknownKeys(root, config, otherKeys...)
 		if err := setVCenters(root, spec(facts), config); err != nil {
 			return err
 		}
+		setLabels(root, facts, config)
 		setNodeNetworking(root, facts, config)
+		if err := checkSubnets(root.Map("nodes")); err != nil {
+			return err
+		}
 		settleCredentials(root, facts.Credentials, config)
 		for _, vCenter := range vCenters(root) {
 			if caFile := vCenter.inherited("caFile"); caFile != "" {
