@@ -6,8 +6,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -30,6 +32,8 @@ func cacheOptions() cache.Options {
 		&corev1.Pod{}:  {Namespaces: namespaces(cluster.Namespace), Transform: slimPod},
 
 		&certificatesv1.CertificateSigningRequest{}: {Transform: approver.Slim},
+
+		&coordinationv1.Lease{}: {Namespaces: namespaces(cluster.Namespace), Field: fields.OneTermEqualSelector("metadata.name", cluster.CCMLease)},
 	}
 	for _, kind := range apply.Kinds() {
 		settings := cache.ByObject{Namespaces: namespaces(kind.Namespaces...), Label: labels.NewSelector().Add(*ours)}

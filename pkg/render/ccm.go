@@ -42,7 +42,7 @@ func (p *Plan) ccmObjects() ([]client.Object, error) {
 		"--use-service-account-credentials=true",
 		"--leader-elect=true",
 		"--leader-elect-resource-namespace=" + cluster.Namespace,
-	}, leaseArgs, tlsArgs(p.facts.TLS), settings.ExtraArgs)
+	}, leaseArgs, []string{ccmRetryPeriod}, tlsArgs(p.facts.TLS), settings.ExtraArgs)
 	if err != nil {
 		return nil, err
 	}

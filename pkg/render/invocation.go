@@ -13,6 +13,9 @@ import (
 // leaseArgs are library-go's timings, which outlast a restart of the API server.
 var leaseArgs = []string{"--leader-elect-lease-duration=137s", "--leader-elect-renew-deadline=107s", "--leader-elect-retry-period=26s"}
 
+// ccmRetryPeriod is upstream's. A standby tries for the Lease every 1 to 2.2 periods, so it leads soon after a release.
+const ccmRetryPeriod = "--leader-elect-retry-period=2s"
+
 func mergeArgs(args, replacements []string) []string {
 	flag := func(arg string) string {
 		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")

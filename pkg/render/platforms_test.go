@@ -172,7 +172,7 @@ var invariants = map[string]func(rendering){
 	"leader election": func(r rendering) {
 		args := r.ccm.Spec.Template.Spec.Containers[0].Args
 		for _, arg := range []string{"--leader-elect=true", "--leader-elect-lease-duration=137s", "--leader-elect-renew-deadline=107s",
-			"--leader-elect-retry-period=26s", "--leader-elect-resource-namespace=openshift-cloud-controller-manager"} {
+			"--leader-elect-retry-period=2s", "--leader-elect-resource-namespace=openshift-cloud-controller-manager"} {
 			r.expect(slices.Contains(args, arg), "%v lacks %s", args, arg)
 		}
 	},

@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,11 +17,16 @@ import (
 const templateGenerationLabel = "pod-template-generation"
 
 // ObserveDaemonSet counts only the pods on ready Nodes: a machine that is down is not our fault, and may stay down.
+// Each Node that has just come up has a grace period of its own, or a growing cluster would never look healthy.
 func ObserveDaemonSet(set *appsv1.DaemonSet, around Surroundings) Workload {
-	ready := map[string]bool{}
+	ready, starting := map[string]bool{}, map[string]bool{}
 	for i := range around.Nodes {
-		if cluster.NodeReady(&around.Nodes[i]) {
-			ready[around.Nodes[i].Name] = true
+		if node := &around.Nodes[i]; cluster.NodeReady(node) {
+			ready[node.Name] = true
+			// Where no pod runs at all, it is not the Node that is slow.
+			if set.Status.NumberAvailable > 0 && around.Now.Sub(readySince(node)) < grace {
+				starting[node.Name] = true
+			}
 		}
 	}
 	var counted, unscheduled []corev1.Pod
@@ -32,12 +38,15 @@ func ObserveDaemonSet(set *appsv1.DaemonSet, around Surroundings) Workload {
 		case !ready[node]:
 			down++
 		case pod.DeletionTimestamp == nil:
+			if pod.Labels[templateGenerationLabel] != set.Annotations[appsv1.DeprecatedTemplateGeneration] {
+				outdated++
+			}
+			if starting[node] {
+				continue
+			}
 			counted = append(counted, pod)
 			if podReady(&pod) {
 				available++
-			}
-			if pod.Labels[templateGenerationLabel] != set.Annotations[appsv1.DeprecatedTemplateGeneration] {
-				outdated++
 			}
 		}
 	}
@@ -47,7 +56,7 @@ func ObserveDaemonSet(set *appsv1.DaemonSet, around Surroundings) Workload {
 	down = max(down, int32(len(around.Nodes)-len(ready)))
 	w := Workload{
 		Name:   cluster.Describe(set, client.ObjectKeyFromObject(set)),
-		Wanted: max(status.DesiredNumberScheduled-down, int32(len(counted))),
+		Wanted: max(status.DesiredNumberScheduled-down-int32(len(starting)), int32(len(counted))),
 		// Only the DaemonSet's own count waits for minReadySeconds.
 		Available: min(available, status.NumberAvailable),
 	}
@@ -78,6 +87,11 @@ func stalled(set *appsv1.DaemonSet, down int32) bool {
 	}
 	allowed, err := intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, int(set.Status.DesiredNumberScheduled), true)
 	return err == nil && int(min(down, set.Status.NumberUnavailable)) >= allowed
+}
+
+func readySince(node *corev1.Node) time.Time {
+	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+	return node.Status.Conditions[i].LastTransitionTime.Time
 }
 
 func podReady(pod *corev1.Pod) bool {

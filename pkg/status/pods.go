@@ -14,21 +14,38 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
-const reasonUnschedulable = "PodUnschedulable"
+const reasonUnschedulable, reasonCrashing = "PodUnschedulable", "PodCrashing"
 
 // podProblems says why pods do not run. A container that has crashed counts as mended once it has run for settled.
 // Messages hold no counter or time, so that the status is not rewritten at each restart.
 func podProblems(around Surroundings, settled time.Duration) []*fault.Fault {
 	var problems []*fault.Fault
-	for _, pod := range slices.SortedFunc(slices.Values(around.Pods), func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) {
-		if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
-			continue
-		}
+	for _, pod := range livePods(around.Pods) {
 		if reason, cause := podCause(&pod, around, settled); reason != "" {
-			problems = append(problems, fault.New(reason, "Pod %s/%s %s", pod.Namespace, pod.Name, around.Secrets.Redact(cause)))
+			problems = append(problems, around.podFault(&pod, reason, cause))
 		}
 	}
 	return problems
+}
+
+// livePods returns, by name, the pods that are meant to run.
+func livePods(pods []corev1.Pod) []corev1.Pod {
+	sorted := slices.SortedFunc(slices.Values(pods), func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(sorted, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+	})
+}
+
+func (s Surroundings) podFault(pod *corev1.Pod, reason, cause string) *fault.Fault {
+	return fault.New(reason, "Pod %s/%s %s", pod.Namespace, pod.Name, s.Secrets.Redact(cause))
+}
+
+func (s Surroundings) crashCause(pod *corev1.Pod, container string, ended *corev1.ContainerStateTerminated) string {
+	cause := fmt.Sprintf("is crashing (CrashLoopBackOff): the container %s exited with code %d", container, ended.ExitCode)
+	if line := cmp.Or(s.Quote(pod, ended.Message), ended.Reason); line != "" {
+		cause += ": " + line
+	}
+	return cause
 }
 
 func podCause(pod *corev1.Pod, around Surroundings, settled time.Duration) (reason, cause string) {
@@ -49,13 +66,9 @@ func podCause(pod *corev1.Pod, around Surroundings, settled time.Duration) (reas
 		case state.Running != nil && around.Now.Sub(state.Running.StartedAt.Time) >= settled && container.Ready:
 		case state.Terminated != nil && state.Terminated.ExitCode == 0 && container.Ready: // An init container is done.
 		case ended != nil:
-			cause := fmt.Sprintf("is crashing (CrashLoopBackOff): the container %s exited with code %d", container.Name, ended.ExitCode)
-			if line := cmp.Or(around.Quote(pod, ended.Message), ended.Reason); line != "" {
-				cause += ": " + line
-			}
-			return "PodCrashing", cause
+			return reasonCrashing, around.crashCause(pod, container.Name, ended)
 		case waiting.Reason == "CrashLoopBackOff":
-			return "PodCrashing", fmt.Sprintf("is crashing (CrashLoopBackOff): container %s: %s", container.Name, waiting.Message)
+			return reasonCrashing, fmt.Sprintf("is crashing (CrashLoopBackOff): container %s: %s", container.Name, waiting.Message)
 		}
 	}
 	return "", ""

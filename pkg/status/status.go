@@ -24,8 +24,10 @@ const (
 )
 
 const (
-	// grace is how long a passing fault, or a CCM with no pod, goes without changing a condition.
+	// grace is how long a passing fault, or a CCM with no leader, goes without changing a condition.
 	grace = 2 * time.Minute
+	// brokenRolloutGrace is for a rollout whose pods have failed and left no CCM working. That is no passing fault.
+	brokenRolloutGrace = 90 * time.Second
 	// maxListed bounds the faults or Nodes in one message.
 	maxListed = 10
 
@@ -78,6 +80,7 @@ func Derive(previous configv1.ClusterOperatorStatus, observation Observation, no
 	d.Problems = slices.Clone(d.Problems)
 	for _, workload := range d.Workloads {
 		d.Problems = append(d.Problems, workload.Problems...)
+		d.passed(workload.Recheck)
 	}
 	if json.Unmarshal(previous.Extension.Raw, &d.timers) != nil && d.was(configv1.OperatorDegraded) {
 		// Another operator wrote this status, and its grace period is over.
@@ -127,24 +130,24 @@ func (d *derivation) passed(deadline time.Time) bool {
 	return false
 }
 
-// lasted starts or stops a timer, and reports whether it has run for the grace period.
-func (d *derivation) lasted(since **metav1.Time, holds bool) bool {
+// lasted starts or stops a timer, and reports whether it has run for the period.
+func (d *derivation) lasted(since **metav1.Time, holds bool, period time.Duration) bool {
 	if !holds {
 		*since = nil
 		return false
 	}
 	*since = cmp.Or(*since, &metav1.Time{Time: d.now})
-	return d.passed((*since).Add(grace))
+	return d.passed((*since).Add(period))
 }
 
-// done reports whether this release's pods are all available.
+// done reports whether this release's pods are all available, and one of them works.
 func (d *derivation) done() bool {
 	return d.Applied && !slices.ContainsFunc(d.Workloads, func(w Workload) bool { return !w.Complete })
 }
 
 func (d *derivation) available() Condition {
-	ccm := slices.IndexFunc(d.Workloads, func(w Workload) bool { return w.Essential && w.Available > 0 })
-	gone := d.lasted(&d.timers.UnavailableSince, ccm < 0 && d.WhyNone == "")
+	ccm := slices.IndexFunc(d.Workloads, Workload.works)
+	gone := d.lasted(&d.timers.UnavailableSince, ccm < 0 && d.WhyNone == "", grace)
 	switch {
 	case d.WhyNone != "":
 		return NewCondition(configv1.OperatorAvailable, true, "NothingToManage", d.WhyNone)
@@ -155,13 +158,17 @@ func (d *derivation) available() Condition {
 	if len(d.Problems) > 0 {
 		cause = summarize(d.Problems)
 	}
+	waiting, awaited, reason := "WaitingForPods", "a pod to become available", reasonNoPod
+	if i := slices.IndexFunc(d.Workloads, func(w Workload) bool { return w.Available > 0 && w.Leaderless != nil }); i >= 0 {
+		waiting, awaited, reason = "WaitingForLeader", "a pod to lead", d.Workloads[i].Leaderless.Reason
+	}
 	if d.was(configv1.OperatorAvailable) && !gone {
-		return NewCondition(configv1.OperatorAvailable, true, "WaitingForPods", "within the 2 minutes allowed for a pod to become available: "+cause)
+		return NewCondition(configv1.OperatorAvailable, true, waiting, "within the 2 minutes allowed for "+awaited+": "+cause)
 	}
 	if d.waitingForInfrastructure() {
 		return NewCondition(configv1.OperatorAvailable, false, cluster.ReasonWaitingForInfrastructure, cause)
 	}
-	return NewCondition(configv1.OperatorAvailable, false, reasonNoPod, cause)
+	return NewCondition(configv1.OperatorAvailable, false, reason, cause)
 }
 
 func (d *derivation) waitingForInfrastructure() bool {
@@ -184,7 +191,9 @@ func (d *derivation) progressing() Condition {
 	}
 	lines := []string{"moving to version " + d.Version}
 	for _, workload := range d.Workloads {
-		if !workload.Complete {
+		if workload.Unproven {
+			lines = append(lines, "waiting for a pod of "+workload.Name+" to lead for 35 seconds")
+		} else if !workload.Complete {
 			lines = append(lines, workload.Summary())
 		}
 	}
@@ -196,8 +205,13 @@ func (d *derivation) progressing() Condition {
 
 func (d *derivation) degraded() Condition {
 	permanent := slices.DeleteFunc(slices.Clone(d.Problems), func(p *fault.Fault) bool { return !p.Permanent })
+	period := grace
+	failed := slices.ContainsFunc(d.Problems, func(p *fault.Fault) bool { return p.Reason == reasonCrashing || p.Reason == ReasonLeaderIdle })
+	if failed && d.was(configv1.OperatorProgressing) && !slices.ContainsFunc(d.Workloads, Workload.works) {
+		period = brokenRolloutGrace
+	}
 	switch {
-	case d.lasted(&d.timers.FailingSince, len(d.Problems) > len(permanent)):
+	case d.lasted(&d.timers.FailingSince, len(d.Problems) > len(permanent), period):
 		return NewCondition(configv1.OperatorDegraded, true, d.Problems[0].Reason, summarize(d.Problems))
 	case len(permanent) > 0:
 		return NewCondition(configv1.OperatorDegraded, true, permanent[0].Reason, summarize(d.Problems))

@@ -25,7 +25,16 @@ type Workload struct {
 	// Rolling is true while some pod is not of the latest spec, and Complete once all are, and are available.
 	Rolling, Complete bool
 	Problems          []*fault.Fault
+
+	// Leaderless is the one of Problems that says why none of the available pods works.
+	Leaderless *fault.Fault
+	// Unproven is true if only a leader that has passed its Probation is missing for Complete.
+	Unproven bool
+	// Recheck is when this changes if nothing else does. It may be zero.
+	Recheck time.Time
 }
+
+func (w Workload) works() bool { return w.Essential && w.Available > 0 && w.Leaderless == nil }
 
 // Summary says how many pods are available.
 func (w Workload) Summary() string {
@@ -51,8 +60,9 @@ func ObserveDeployment(deployment *appsv1.Deployment, around Surroundings) Workl
 		Wanted: ptr.Deref(deployment.Spec.Replicas, 1), Available: status.AvailableReplicas, Essential: true,
 	}
 	current := status.ObservedGeneration >= deployment.Generation
-	w.Rolling = !current || status.UpdatedReplicas < w.Wanted || status.Replicas > status.UpdatedReplicas
-	w.Complete = !w.Rolling && w.Available >= w.Wanted
+	// A pod that is missing, as after a drain, is no rollout: only an old one is.
+	w.Rolling = !current || status.Replicas > status.UpdatedReplicas
+	w.Complete = !w.Rolling && min(w.Available, status.UpdatedReplicas) >= w.Wanted
 	if w.Complete {
 		return w
 	}

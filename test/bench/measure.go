@@ -111,6 +111,7 @@ func (r *rig) patch(object client.Object, kind types.PatchType, patch string) {
 }
 
 func (r *rig) reportAvailable() {
+	must.Do(r.HoldCCMLease(r.ctx, "master_1", time.Now(), time.Hour, 24*time.Hour))
 	deployment := ccm()
 	must.Do(r.Client.Get(r.ctx, client.ObjectKeyFromObject(deployment), deployment))
 	status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}}`, deployment.Generation)

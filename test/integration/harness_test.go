@@ -311,8 +311,10 @@ func (w *world) file(name, content string) string {
 }
 
 // setAvailable reports, as the Deployment controller would, that all pods are of the latest spec and this many available.
+// One of them leads.
 func (w *world) setAvailable(name string, pods int32) {
 	w.Helper()
+	w.lead("master-0_first", time.Hour, forever)
 	editStatus(w, deployment(name), func(d *appsv1.Deployment) {
 		wanted := *d.Spec.Replicas
 		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: wanted, UpdatedReplicas: wanted, ReadyReplicas: pods, AvailableReplicas: pods}

@@ -63,6 +63,7 @@ func TestVersionIsPublishedOnlyWhenEveryNewPodIsAvailable(t *testing.T) {
 		t.Error("without minReadySeconds, a pod that starts and then crashes counts as available")
 	}
 
+	w.lead("master-0_first", time.Hour, forever)
 	editStatus(w, deployment(awsCCM), func(d *appsv1.Deployment) {
 		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: 2, UpdatedReplicas: 2, ReadyReplicas: 2, AvailableReplicas: 1}
 	})

@@ -184,6 +184,7 @@ func startKubelet(w *world) *kubelet {
 	}
 	k := &kubelet{seen: map[types.UID]time.Time{}, ready: map[string]int{}}
 	every(w, 200*time.Millisecond, func() { k.sync(w.Context()) })
+	every(w, time.Second, func() { lead(w.Context()) })
 	return k
 }
 
@@ -213,6 +214,15 @@ func (k *kubelet) sync(ctx context.Context) {
 				{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: beyondMinReadySeconds}}
 			_ = local.Client.Status().Update(ctx, &pod)
 		}
+	}
+}
+
+// lead renews the CCM's Lease while a CCM pod runs, as one that has led for long.
+func lead(ctx context.Context) {
+	var pods corev1.PodList
+	_ = local.Client.List(ctx, &pods, client.InNamespace(cluster.Namespace), client.HasLabels{cluster.CCMLabel})
+	if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }) {
+		_ = local.HoldCCMLease(ctx, "master_1", time.Now(), time.Hour, 137*time.Second)
 	}
 }
 

@@ -1,4 +1,5 @@
 // Package openstacksim is as much of Keystone, Nova and Neutron as the OpenStack CCM needs to initialise a Node.
+// Octavia is in the catalogue, but makes no load balancer.
 package openstacksim
 
 import (
@@ -36,9 +37,8 @@ type Sim struct {
 func New() *Sim {
 	s := &Sim{ServeMux: http.NewServeMux(), token: rand.Text()}
 	s.HandleFunc("POST /v3/auth/tokens", s.logIn)
-	s.HandleFunc("GET /network/{$}", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, http.StatusOK, `{"versions": [{"id": "v2.0", "status": "CURRENT", "links": [{"rel": "self", "href": "https://%s/network/v2.0/"}]}]}`, r.Host)
-	})
+	s.HandleFunc("GET /network/{$}", versions)
+	s.HandleFunc("GET /load-balancer/{$}", versions)
 	s.withToken("GET /compute/v2.1/servers/detail", s.listServers)
 	s.withToken("GET /compute/v2.1/servers/{id}", s.getServer)
 	s.withToken("GET /compute/v2.1/flavors/large", func(w http.ResponseWriter, _ *http.Request) {
@@ -48,12 +48,17 @@ func New() *Sim {
 	return s
 }
 
-// AddServer creates a running server.
+func versions(w http.ResponseWriter, r *http.Request) {
+	const format = `{"versions": [{"id": "v2.0", "status": "CURRENT", "links": [{"rel": "self", "href": "https://%s%sv2.0/"}]}]}`
+	reply(w, http.StatusOK, format, r.Host, r.URL.Path)
+}
+
+// AddServer creates a running server. Its address is this machine's, because the API server calls its kubelet there.
 func (s *Sim) AddServer(name string) Server {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	number := len(s.servers) + 1
-	s.servers = append(s.servers, Server{fmt.Sprintf("00000000-0000-4000-8000-%012d", number), name, fmt.Sprintf("192.0.2.%d", number)})
+	s.servers = append(s.servers, Server{fmt.Sprintf("00000000-0000-4000-8000-%012d", number), name, "127.0.0.1"})
 	return s.servers[number-1]
 }
 
@@ -74,10 +79,15 @@ func (s *Sim) logIn(w http.ResponseWriter, r *http.Request) {
 				Password struct {
 					User struct{ Name, Password string }
 				}
+				Application struct{ ID string } `json:"application_credential"`
 			}
 		}
 	}
 	err := json.NewDecoder(r.Body).Decode(&request)
+	if id := request.Auth.Identity.Application.ID; id != "" {
+		reply(w, http.StatusNotFound, `{"error":{"code":404,"message":"Could not find Application Credential: %s.","title":"Not Found"}}`, id)
+		return
+	}
 	if user := request.Auth.Identity.Password.User; err != nil || user.Name != User || user.Password != Password {
 		unauthorized(w)
 		return
@@ -86,8 +96,9 @@ func (s *Sim) logIn(w http.ResponseWriter, r *http.Request) {
 		return fmt.Sprintf(`{"type": %q, "endpoints": [{"interface": "public", "region": %q, "url": "https://%s%s"}]}`, kind, Region, r.Host, path)
 	}
 	w.Header().Set("X-Subject-Token", s.token)
-	reply(w, http.StatusCreated, `{"token": {"expires_at": %q, "catalog": [%s, %s]}}`,
-		time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339), service("compute", "/compute/v2.1"), service("network", "/network"))
+	reply(w, http.StatusCreated, `{"token": {"expires_at": %q, "catalog": [%s, %s, %s]}}`,
+		time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339),
+		service("compute", "/compute/v2.1"), service("network", "/network"), service("load-balancer", "/load-balancer"))
 }
 
 // describe joins the JSON of the servers that match.

@@ -41,8 +41,16 @@ type Runner struct {
 	// Env is what the machine would provide, such as where its metadata is.
 	Env []string
 
+	// KubeletPort is where the Nodes say that their kubelet is. See ServeHTTP.
+	KubeletPort int32
+
 	// logs has the latest process of each scheduled Pod, by the Pod's name.
 	logs *sync.Map
+}
+
+// New returns a Runner that keeps the logs of scheduled Pods.
+func New(cluster *localcluster.Cluster, env []string) *Runner {
+	return &Runner{Cluster: cluster, Env: env, logs: &sync.Map{}}
 }
 
 // UnpullableImage is an image that no registry has.
@@ -102,6 +110,9 @@ func (r *Runner) start(ctx context.Context, pod *corev1.Pod, container corev1.Co
 			return nil, err
 		}
 		args = append(args, "--kubeconfig="+kubeconfig)
+	}
+	if pod.Spec.HostNetwork && pod.Spec.NodeName != "" && canNameHost() {
+		program, args = onHost(pod.Spec.NodeName, program, args)
 	}
 	return process.Start(filepath.Join(root, "log"), append(env, deadEndProxy...), program, args...)
 }

@@ -1,9 +1,9 @@
 package podrunner
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +31,7 @@ func (r *Runner) RegisterNode(ctx context.Context, name, role string) error {
 			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()}}},
 	}
 	node.Status.NodeInfo.SystemUUID = string(uuid.NewUUID())
+	node.Status.DaemonEndpoints.KubeletEndpoint.Port = r.KubeletPort
 	if role != "worker" {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "node-role.kubernetes.io/" + role, Effect: corev1.TaintEffectNoSchedule})
 	}
@@ -47,7 +48,6 @@ type run struct {
 // RunScheduled runs the Pods in our two namespaces as the scheduler places them, until stop is called.
 func (r *Runner) RunScheduled(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	r.logs = &sync.Map{}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -74,6 +74,18 @@ func (r *Runner) Log(pod string) string {
 	return ""
 }
 
+// LiveLogs returns the logs of the scheduled Pods' processes that have not ended.
+func (r *Runner) LiveLogs() (logs []string) {
+	for _, value := range r.logs.Range {
+		p := value.(*process.Process)
+		if p.Exited() {
+			continue
+		}
+		logs = append(logs, p.Log())
+	}
+	return logs
+}
+
 // sync leaves whatever fails to the next round, as a kubelet does.
 func (r *Runner) sync(ctx context.Context, runs map[types.UID]*run) {
 	var pods corev1.PodList
@@ -84,7 +96,7 @@ func (r *Runner) sync(ctx context.Context, runs map[types.UID]*run) {
 		return pod.Namespace != cluster.Namespace && pod.Namespace != cluster.OperatorNamespace
 	})
 	for uid, run := range runs {
-		if !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.UID == uid && pod.DeletionTimestamp == nil }) {
+		if !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.UID == uid }) {
 			run.kill()
 			delete(runs, uid)
 		}
@@ -92,7 +104,7 @@ func (r *Runner) sync(ctx context.Context, runs map[types.UID]*run) {
 	for _, pod := range pods.Items {
 		switch {
 		case pod.DeletionTimestamp != nil:
-			_ = r.Cluster.Client.Delete(ctx, &pod, client.GracePeriodSeconds(0))
+			r.terminate(ctx, &pod, runs[pod.UID])
 		case pod.Spec.NodeName != "":
 			if runs[pod.UID] == nil {
 				runs[pod.UID] = &run{status: corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name, Image: pod.Spec.Containers[0].Image}}
@@ -109,6 +121,31 @@ func (run *run) kill() {
 	}
 }
 
+// ended describes the run of a process that has exited.
+func (run *run) ended() *corev1.ContainerStateTerminated {
+	// What terminationMessagePolicy FallbackToLogsOnError keeps.
+	tail := run.process.Tail(80)
+	return &corev1.ContainerStateTerminated{ExitCode: int32(run.process.ExitCode()), Reason: "Error", Message: tail[max(0, len(tail)-2048):],
+		StartedAt: run.status.State.Running.StartedAt, FinishedAt: metav1.Now().Rfc3339Copy()}
+}
+
+// terminate reports the container's end before it lets the Pod go.
+func (r *Runner) terminate(ctx context.Context, pod *corev1.Pod, run *run) {
+	if run != nil {
+		if run.process != nil {
+			run.process.Kill()
+			run.status.State, run.process = corev1.ContainerState{Terminated: run.ended()}, nil
+		}
+		last := cmp.Or(run.status.State.Terminated, run.status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{ExitCode: 137})
+		run.status.Ready, run.status.State = false, corev1.ContainerState{Terminated: last}
+		pod.Status.Phase, pod.Status.ContainerStatuses = corev1.PodFailed, []corev1.ContainerStatus{run.status}
+		if r.Cluster.Client.Status().Update(ctx, pod) != nil {
+			return
+		}
+	}
+	_ = r.Cluster.Client.Delete(ctx, pod, client.GracePeriodSeconds(0))
+}
+
 func (r *Runner) advance(ctx context.Context, pod *corev1.Pod, run *run) {
 	waiting := func(reason, message string) {
 		run.status.Ready, run.status.State = false, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
@@ -117,21 +154,19 @@ func (r *Runner) advance(ctx context.Context, pod *corev1.Pod, run *run) {
 	case run.status.Image == UnpullableImage:
 		waiting("ImagePullBackOff", "Back-off pulling image "+run.status.Image)
 	case run.process != nil && run.process.Exited():
-		// What terminationMessagePolicy FallbackToLogsOnError keeps.
-		tail := run.process.Tail(80)
-		run.status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{
-			ExitCode: int32(run.process.ExitCode()), Reason: "Error", Message: tail[max(0, len(tail)-2048):]}
+		run.status.LastTerminationState.Terminated = run.ended()
 		run.status.RestartCount++
 		run.process, run.notBefore = nil, time.Now().Add(restartDelay)
 		waiting("CrashLoopBackOff", "back-off restarting failed container")
 	case run.process == nil && time.Now().After(run.notBefore):
 		var err error
+		started := metav1.Now().Rfc3339Copy()
 		if run.process, err = r.Start(ctx, pod); err != nil {
 			waiting("ContainerCreating", err.Error())
 			return
 		}
 		r.logs.Store(pod.Name, run.process)
-		run.status.Ready, run.status.State = true, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now().Rfc3339Copy()}}
+		run.status.Ready, run.status.State = true, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/test/openstacksim"
 )
 
-// What the installer writes for a cloud with a private CA, in the in-tree form. The simulator has no Octavia.
+// What the installer writes for a cloud with a private CA, in the in-tree form. The simulator makes no load balancer.
 const openStackConfig = `[Global]
 secret-name = openstack-credentials
 secret-namespace = kube-system

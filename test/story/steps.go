@@ -64,7 +64,7 @@ func (s *Story) addWorker(ctx context.Context) error {
 }
 
 func (s *Story) showStatus(ctx context.Context) error {
-	s.say("The version is published once both pods have stayed up for 35 seconds")
+	s.say("The version is published once both pods have stayed up, and one has led, for 35 seconds")
 	if err := s.Operator.Await(ctx, func() error { return s.Healthy(ctx) }); err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,7 +76,12 @@ func Begin(ctx context.Context, platform string, out io.Writer) (_ *Story, err e
 		return nil, fmt.Errorf("there is no simulator of %q: choose aws or openstack", platform)
 	}
 	s.say("Starting etcd, kube-apiserver, kube-controller-manager, kube-scheduler and a simulator of %s", platform)
-	if s.Cluster, err = localcluster.Start(ctx, localcluster.Options{Controllers: true}); err != nil {
+	options := localcluster.Options{Controllers: true}
+	if strings.EqualFold(platform, "openstack") {
+		// The operator reads this CCM's log, and this simulator's servers are on loopback.
+		options.APIServerArgs = []string{"--kubelet-preferred-address-types=InternalIP"}
+	}
+	if s.Cluster, err = localcluster.Start(ctx, options); err != nil {
 		return nil, err
 	}
 	s.atEnd(s.Cluster.Stop)
@@ -86,7 +93,10 @@ func Begin(ctx context.Context, platform string, out io.Writer) (_ *Story, err e
 	infrastructure.Status.InfrastructureName = clusterName
 	infrastructure.Status.APIServerInternalURL = s.Cluster.Config.Host
 	infrastructure.Status.ControlPlaneTopology = configv1.HighlyAvailableTopologyMode
-	s.Runner = &podrunner.Runner{Cluster: s.Cluster, Env: s.Cloud.MachineEnv}
+	s.Runner = podrunner.New(s.Cluster, s.Cloud.MachineEnv)
+	kubelet := httptest.NewTLSServer(s.Runner)
+	s.atEnd(kubelet.Close)
+	s.Runner.KubeletPort = int32(kubelet.Listener.Addr().(*net.TCPAddr).Port)
 	return s, nil
 }
 

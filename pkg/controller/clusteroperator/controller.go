@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,10 +40,12 @@ type Reconciler struct {
 
 	client   client.Client
 	live     client.Reader
+	core     rest.Interface
 	recorder events.EventRecorder
 	applier  *apply.Applier
 	enqueue  func()
 	timer    clock.Timer
+	leader   leaderWatch
 	// written is the ClusterOperator as we last wrote it, which the watch may not have seen yet.
 	written *configv1.ClusterOperator
 	// plan was rendered from facts. Most passes have the same facts, and rendering is most of their work.

@@ -18,7 +18,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
-// observe reads only caches.
+// observe reads only caches, and the log of a new leader.
 func (r *Reconciler) observe(ctx context.Context, p *pass) error {
 	objects, applied := p.applied[render.CCMBundle]
 	if !applied {
@@ -60,8 +60,7 @@ func (r *Reconciler) observeWorkload(ctx context.Context, p *pass, object client
 	var around status.Surroundings
 	switch workload := object.(type) {
 	case *appsv1.Deployment:
-		around, err = r.surroundings(ctx, p, workload.Spec.Selector, workload.Spec.Template.Spec.NodeSelector)
-		p.observation.Workloads = append(p.observation.Workloads, status.ObserveDeployment(workload, around))
+		err = r.observeCCM(ctx, p, workload)
 	case *appsv1.DaemonSet:
 		around, err = r.surroundings(ctx, p, workload.Spec.Selector, workload.Spec.Template.Spec.NodeSelector)
 		p.observation.Workloads = append(p.observation.Workloads, status.ObserveDaemonSet(workload, around))

@@ -61,6 +61,9 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 	for _, kind := range apply.Kinds() {
 		b = b.Watches(kind.Object, pace.Enqueue)
 	}
+	if err := r.watchLeader(mgr, b, pace.Enqueue); err != nil {
+		return err
+	}
 	return b.Complete(r)
 }
 
