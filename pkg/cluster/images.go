@@ -20,6 +20,8 @@ const (
 	OperatorImageKey = "cloudControllerManagerOperator"
 	// OperatorBinary is this program's path in that image.
 	OperatorBinary = "/usr/bin/cluster-cloud-operator"
+	// InjectorBinary is a link to it, under the name by which OpenShift's Azure CSI drivers run it.
+	InjectorBinary = "/azure-config-credentials-injector"
 )
 
 // Images is the content of images.json. A broken file fails only what needs an image.
@@ -28,6 +30,14 @@ type Images struct {
 	byKey      map[string]string
 	err        error
 	standalone bool
+	// minor is the cluster's Kubernetes 1.x, or 0 if that is not known.
+	minor int
+}
+
+// ForKubernetes returns images whose defaults are made for that minor version.
+func (i Images) ForKubernetes(minor int) Images {
+	i.minor = minor
+	return i
 }
 
 // Get returns the image under key. It returns upstream only without an images file or without OpenShift,
@@ -37,6 +47,9 @@ func (i Images) Get(key, upstream string) (string, error) {
 		return "", i.err
 	}
 	if i.file == "" || i.standalone && !i.Has(key) {
+		if i.minor != 0 && upstreamReleases[key] != nil {
+			return upstreamImage(key, i.minor)
+		}
 		if upstream == "" {
 			return "", fault.Invalid("InvalidImages", "there is no upstream image for %s: give an images file with that key", key)
 		}

@@ -70,6 +70,7 @@ func slimNode(object any) (any, error) {
 	}
 	slim := &corev1.Node{ObjectMeta: slimMeta(node.ObjectMeta), Spec: node.Spec}
 	slim.Annotations, slim.Labels = nodegroup.OwnAnnotations(node), shared(node.Labels)
+	slim.Status.NodeInfo.KubeletVersion = node.Status.NodeInfo.KubeletVersion
 	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
 		ready := node.Status.Conditions[i]
 		slim.Status.Conditions = []corev1.NodeCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}

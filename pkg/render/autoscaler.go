@@ -22,7 +22,6 @@ const (
 	AutoscalerBundle = "cluster-autoscaler"
 
 	autoscalerImageKey       = "clusterAutoscaler"
-	autoscalerUpstreamImage  = "registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.2"
 	autoscalerCredentialsDir = "/etc/aws"
 )
 
@@ -75,7 +74,7 @@ func (p *Plan) autoscalerObjects(account aws.Account, secret cluster.Source) (_ 
 		TrustDir:    trustDir, CredentialsDir: autoscalerCredentialsDir, TokenDir: path.Dir(aws.TokenFile), Audience: aws.TokenAudience,
 	}
 	if values.Image == "" {
-		if values.Image, err = p.facts.Images.Get(autoscalerImageKey, autoscalerUpstreamImage); err != nil {
+		if values.Image, err = p.facts.Images.Get(autoscalerImageKey, cluster.DefaultImage(autoscalerImageKey)); err != nil {
 			return nil, fmt.Errorf("%w, or set spec.autoscaler.image in CloudOperator cluster", err)
 		}
 	}

@@ -26,7 +26,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
-// resync is how soon a changed images file is noticed. A pass that finds nothing to do makes no request.
+// resync is how soon a changed images file is noticed. A pass that finds nothing to do makes no write.
 const resync = time.Minute
 
 // Reconciler owns the operands and the ClusterOperator.
@@ -46,6 +46,7 @@ type Reconciler struct {
 	enqueue  func()
 	timer    clock.Timer
 	leader   leaderWatch
+	server   serverVersion
 	// written is the ClusterOperator as we last wrote it, which the watch may not have seen yet.
 	written *configv1.ClusterOperator
 	// plan was rendered from facts. Most passes have the same facts, and rendering is most of their work.
@@ -110,6 +111,9 @@ func (r *Reconciler) read(ctx context.Context, p *pass) *cluster.Facts {
 	facts, err := platform.ReadFacts(ctx, r.Inputs, r.Release, p.now)
 	if err == nil {
 		err = r.readAutoscaling(ctx, facts)
+	}
+	if err == nil {
+		err = r.followKubernetes(ctx, facts, p.now)
 	}
 	if err != nil {
 		p.observation.Problems = []*fault.Fault{fault.From(err, "ReadFailed")}

@@ -20,7 +20,7 @@ var Platform = cloud.Platform{
 	Image: cloud.Image{
 		Key:      "cloudControllerManagerAWS",
 		Binary:   "/bin/aws-cloud-controller-manager",
-		Upstream: "registry.k8s.io/provider-aws/cloud-controller-manager:v1.34.0",
+		Upstream: cluster.DefaultImage("cloudControllerManagerAWS"),
 	},
 	Provider:      "aws",
 	Verbosity:     2,

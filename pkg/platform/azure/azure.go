@@ -18,7 +18,7 @@ var Platform, StackHub = newPlatform(false), newPlatform(true)
 var ccmImage = cloud.Image{
 	Key:            "cloudControllerManagerAzure",
 	Binary:         "/bin/azure-cloud-controller-manager",
-	Upstream:       "mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v1.34.3",
+	Upstream:       cluster.DefaultImage("cloudControllerManagerAzure"),
 	UpstreamBinary: "/usr/local/bin/cloud-controller-manager",
 }
 
@@ -31,7 +31,7 @@ func newPlatform(stackHub bool) cloud.Platform {
 		NodeManager: cloud.Image{
 			Key:            "cloudNodeManagerAzure",
 			Binary:         "/bin/azure-cloud-node-manager",
-			Upstream:       "mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-node-manager:v1.34.3",
+			Upstream:       cluster.DefaultImage("cloudNodeManagerAzure"),
 			UpstreamBinary: "/usr/local/bin/cloud-node-manager",
 		},
 		Provider:        "azure",

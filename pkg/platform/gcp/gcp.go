@@ -21,7 +21,7 @@ var Platform = cloud.Platform{
 	Image: cloud.Image{
 		Key:            "cloudControllerManagerGCP",
 		Binary:         "/bin/gcp-cloud-controller-manager",
-		Upstream:       "registry.k8s.io/cloud-provider-gcp/cloud-controller-manager:v34.2.0",
+		Upstream:       cluster.DefaultImage("cloudControllerManagerGCP"),
 		UpstreamBinary: "/cloud-controller-manager",
 	},
 	Provider:  "gce",

@@ -28,7 +28,7 @@ var Platform = cloud.Platform{
 	Image: cloud.Image{
 		Key:            "cloudControllerManagerOpenStack",
 		Binary:         "/usr/bin/openstack-cloud-controller-manager",
-		Upstream:       "registry.k8s.io/provider-os/openstack-cloud-controller-manager:v1.34.1",
+		Upstream:       cluster.DefaultImage("cloudControllerManagerOpenStack"),
 		UpstreamBinary: "/bin/openstack-cloud-controller-manager",
 	},
 	Provider:  "openstack",

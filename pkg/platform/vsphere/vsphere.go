@@ -22,7 +22,7 @@ var Platform = cloud.Platform{
 	Image: cloud.Image{
 		Key:      "cloudControllerManagerVSphere",
 		Binary:   "/bin/vsphere-cloud-controller-manager",
-		Upstream: "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:v1.34.0",
+		Upstream: cluster.DefaultImage("cloudControllerManagerVSphere"),
 	},
 	Provider:        "vsphere",
 	Verbosity:       3,
