@@ -84,6 +84,15 @@ func (f *Facts) ReadSources(ctx context.Context, from Getter, wanted Wanted, now
 	return cmp.Or(deploymentErr, leaseErr)
 }
 
+// ReadTrust fills in the Sources of the trust bundle alone, for a platform that gets no CCM from us.
+func (f *Facts) ReadTrust(ctx context.Context, from Getter, now time.Time) {
+	f.Sources = Sources{Now: now, SystemRoots: systemRoots(),
+		CloudConfig:   readConfigMap(ctx, from, Namespace, CloudConf),
+		ProxyCA:       readConfigMap(ctx, from, ConfigNamespace, f.Proxy.Spec.TrustedCA.Name),
+		LastTrustedCA: readConfigMap(ctx, from, Namespace, TrustedCA),
+	}
+}
+
 func (f *Facts) readLastCloudConf(ctx context.Context, from Getter) Source {
 	last := readConfigOrItsSecret(ctx, from, Namespace, LastGoodCloudConf)
 	if last.Data != nil || last.Err != nil && fault.From(last.Err, "").Reason != reasonConfigMissing {

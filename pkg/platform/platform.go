@@ -59,6 +59,8 @@ func ReadFacts(ctx context.Context, from cluster.Getter, release cluster.Release
 		if err := facts.ReadSources(ctx, from, wanted, now); err != nil {
 			return nil, err
 		}
+	} else {
+		facts.ReadTrust(ctx, from, now)
 	}
 	return facts, nil
 }

@@ -65,7 +65,8 @@ type Plan struct {
 func SteadyState(facts *cluster.Facts) *Plan {
 	plan := &Plan{facts: facts}
 	if plan.Platform, plan.WhyNone = platform.For(facts); plan.Platform == nil {
-		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: configBundle}, {Name: trustBundle}, {Name: AutoscalerBundle}}
+		plan.Bundles = []Bundle{{Name: CCMBundle}, {Name: configBundle}, {Name: AutoscalerBundle}}
+		plan.addTrustForOthers()
 		return plan
 	}
 	plan.addConfig()

@@ -58,6 +58,18 @@ func (p *Plan) addTrust() {
 	p.Bundles = append(p.Bundles, newBundle(trustBundle, configMap(cluster.TrustedCA, cluster.Data{cluster.TrustedCAKey: p.trust})))
 }
 
+// addTrustForOthers writes the bundle where we run no CCM: on platform External, the cloud's own CCM mounts it.
+// Nothing of ours needs it, so a broken CA is only a warning.
+func (p *Plan) addTrustForOthers() {
+	if config := p.facts.CloudConfig; config.Err != nil {
+		p.fail(config.Err)
+	} else {
+		p.files = config.Data
+		p.addTrust()
+	}
+	p.files, p.Problems, p.Warnings = nil, nil, append(p.Problems, p.Warnings...)
+}
+
 // certificates returns each certificate as PEM, and nothing else: a pasted private key goes no further.
 func (p *Plan) certificates(source cluster.Source, key string) []string {
 	if source.Name == "" {

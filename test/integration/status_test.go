@@ -206,7 +206,7 @@ func TestUnmanagedPlatformsGetNothingAndAllFourConditions(t *testing.T) {
 				t.Errorf("no version or no relatedObjects in %+v", w.status())
 			}
 			for _, write := range writes {
-				if write.ObjectRef.Resource != "clusteroperators" {
+				if write.ObjectRef.Resource != "clusteroperators" && write.ObjectRef.Name != cluster.TrustedCA {
 					t.Errorf("wrote %v", write)
 				}
 			}
