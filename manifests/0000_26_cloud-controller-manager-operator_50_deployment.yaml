@@ -63,8 +63,9 @@ spec:
         env:
         - {name: RELEASE_VERSION, value: "0.0.1-snapshot"}
         ports:
-        - {name: metrics, containerPort: 9258, protocol: TCP}
-        - {name: healthz, containerPort: 9259, protocol: TCP}
+        # Without hostPort, the cluster-version operator adds it in a second update, which restarts the pod.
+        - {name: metrics, containerPort: 9258, hostPort: 9258, protocol: TCP}
+        - {name: healthz, containerPort: 9259, hostPort: 9259, protocol: TCP}
         livenessProbe:
           httpGet: {host: 127.0.0.1, port: 9259, path: /healthz}
           timeoutSeconds: 10

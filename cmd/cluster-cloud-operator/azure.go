@@ -41,16 +41,31 @@ func (f *mergeFlags) run() error {
 	if err != nil {
 		return err
 	}
-	secret := cluster.Data{}
-	for _, key := range azure.CredentialKeys {
-		if secret[key], err = cluster.ReadText(filepath.Join(f.credentialsDir, key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	secret, err := readAzureCredentials(f.credentialsDir)
+	if err != nil {
+		return err
 	}
 	merged, err := azure.MergeCredentials(config, secret, f.stackHub)
 	if err != nil {
 		return fmt.Errorf("merging %s into %s: %w", f.credentialsDir, f.config, err)
 	}
-	// The CCM's image may run as another user. It does not start until this has succeeded, so it never sees half a file.
-	return os.WriteFile(f.output, []byte(merged), 0o644)
+	return writeMergedConfig(f.output, merged)
 }
+
+// readAzureCredentials returns the keys that a mounted Secret has.
+func readAzureCredentials(dir string) (cluster.Data, error) {
+	secret := cluster.Data{}
+	for _, key := range azure.CredentialKeys {
+		content, err := cluster.ReadText(filepath.Join(dir, key))
+		if err == nil {
+			secret[key] = content
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return secret, nil
+}
+
+// writeMergedConfig lets any user read the file, since the next container's image may run as another.
+// That container does not start until this has succeeded, so it never sees half a file.
+func writeMergedConfig(path, config string) error { return os.WriteFile(path, []byte(config), 0o644) }

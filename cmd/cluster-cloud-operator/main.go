@@ -1,3 +1,6 @@
+// A build with GOFIPS140 would otherwise always be in FIPS mode. See followKernelFIPS.
+//go:debug fips140=off
+
 // Command cluster-cloud-operator owns a cluster's cloud components.
 package main
 
@@ -12,9 +15,15 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 )
 
 func main() {
+	if err := followKernelFIPS(kernelFIPS); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	err := commandNamed(filepath.Base(os.Args[0])).ExecuteContext(ctx)
@@ -48,6 +57,9 @@ func withExitCode(code int, err error) error {
 
 // commandNamed makes a link such as kubectl-cloud or oc-cloud_doctor a plugin. One that ends in doctor is that command.
 func commandNamed(program string) *cobra.Command {
+	if "/"+program == cluster.InjectorBinary {
+		return newInjectorCommand()
+	}
 	host, plugin, _ := strings.Cut(program, "-")
 	if host != "kubectl" && host != "oc" {
 		return newRootCommand()

@@ -94,7 +94,7 @@ func (f *startFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	f.Config.DisableCompression = true // It runs on the masters, where gzip costs more time than it saves.
-	logger.Info("Starting", "version", f.Release.Version, "apiServer", f.Config.Host)
+	logger.Info("Starting", "version", f.Release.Version, "apiServer", f.Config.Host, "fips140", fipsMode())
 	go operator.TrimMemory(cmd.Context())
 	return operator.Run(log.IntoContext(cmd.Context(), logger), f.Options)
 }

@@ -42,7 +42,8 @@ func describe(checkout, binary, roots string) ociimage.Image {
 	for _, manifest := range append(manifests, filepath.Join(checkout, "manifests", "image-references")) {
 		files["/manifests/"+filepath.Base(manifest)] = manifest
 	}
-	return ociimage.Image{Files: files, Config: oci.ImageConfig{
+	links := map[string]string{cluster.InjectorBinary: cluster.OperatorBinary}
+	return ociimage.Image{Files: files, Links: links, Config: oci.ImageConfig{
 		User:       "65532:65532",
 		Entrypoint: []string{cluster.OperatorBinary},
 		Labels:     map[string]string{"io.openshift.release.operator": "true"},

@@ -23,6 +23,7 @@ func TestTheArchiveHasWhatTheDockerfileBuilds(t *testing.T) {
 		case len(words) == 0:
 		case words[0] != "COPY":
 			settings = append(settings, strings.Join(words, " "))
+		case words[2] == "/links/":
 		case strings.HasPrefix(words[1], "--from="):
 			files = append(files, words[3])
 		default:
@@ -38,6 +39,11 @@ func TestTheArchiveHasWhatTheDockerfileBuilds(t *testing.T) {
 	image := describe(process.InCheckout(), "binary", "roots")
 	if got, want := slices.Sorted(maps.Keys(image.Files)), slices.Sorted(slices.Values(files)); !slices.Equal(got, want) {
 		t.Errorf("the archive has\n%v\nand the Dockerfile\n%v", got, want)
+	}
+	for name, target := range image.Links {
+		if !strings.Contains(string(text), "ln -s "+target+" /links"+name+"\n") || !strings.Contains(lastStage, " /links/ /\n") {
+			t.Errorf("the Dockerfile does not link %s to %s", name, target)
+		}
 	}
 	got := []string{"USER " + image.Config.User, `ENTRYPOINT ["` + strings.Join(image.Config.Entrypoint, `", "`) + `"]`}
 	for key, value := range image.Config.Labels {

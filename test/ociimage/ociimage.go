@@ -25,11 +25,14 @@ type Image struct {
 	Config       oci.ImageConfig
 	// Files maps an absolute path in the image to the file that is copied there.
 	Files map[string]string
+	// Links maps an absolute path in the root folder to the target of a symbolic link there.
+	Links map[string]string
 }
 
 type entry struct {
 	content []byte
 	mode    int64
+	link    string
 }
 
 // Write saves the image in the OCI layout, which containerd, Podman and Docker load. Equal inputs give equal bytes.
@@ -41,7 +44,7 @@ func (i Image) Write(archive string) error {
 	entries := map[string]entry{}
 	blob := func(mediaType string, content []byte) oci.Descriptor {
 		descriptor := oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(content), Size: int64(len(content))}
-		entries[blobPath(descriptor)] = entry{content, 0o644}
+		entries[blobPath(descriptor)] = entry{content: content, mode: 0o644}
 		return descriptor
 	}
 	version := specs.Versioned{SchemaVersion: 2}
@@ -56,13 +59,13 @@ func (i Image) Write(archive string) error {
 	}))
 	manifest.Annotations = map[string]string{oci.AnnotationRefName: i.Name, "io.containerd.image.name": i.Name}
 
-	entries[oci.ImageIndexFile] = entry{encode(oci.Index{Versioned: version, Manifests: []oci.Descriptor{manifest}}), 0o644}
-	entries[oci.ImageLayoutFile] = entry{encode(oci.ImageLayout{Version: oci.ImageLayoutVersion}), 0o644}
+	entries[oci.ImageIndexFile] = entry{content: encode(oci.Index{Versioned: version, Manifests: []oci.Descriptor{manifest}}), mode: 0o644}
+	entries[oci.ImageLayoutFile] = entry{content: encode(oci.ImageLayout{Version: oci.ImageLayoutVersion}), mode: 0o644}
 	// Docker's classic image store reads this file instead of the index.
-	entries["manifest.json"] = entry{encode([]struct {
+	entries["manifest.json"] = entry{content: encode([]struct {
 		Config           string
 		RepoTags, Layers []string
-	}{{blobPath(config), []string{i.Name}, []string{blobPath(files)}}}), 0o644}
+	}{{blobPath(config), []string{i.Name}, []string{blobPath(files)}}}), mode: 0o644}
 
 	content, err := pack(entries)
 	if err != nil {
@@ -88,10 +91,13 @@ func (i Image) layer() ([]byte, error) {
 			mode = 0o755
 		}
 		target = strings.TrimPrefix(target, "/")
-		entries[target] = entry{content, mode}
+		entries[target] = entry{content: content, mode: mode}
 		for dir := path.Dir(target); dir != "."; dir = path.Dir(dir) {
 			entries[dir+"/"] = entry{mode: 0o755}
 		}
+	}
+	for name, target := range i.Links {
+		entries[strings.TrimPrefix(name, "/")] = entry{mode: 0o777, link: target}
 	}
 	return pack(entries)
 }
@@ -101,7 +107,11 @@ func pack(entries map[string]entry) ([]byte, error) {
 	archive := tar.NewWriter(&packed)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[name]
-		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: e.mode, Size: int64(len(e.content))}); err != nil {
+		header := &tar.Header{Name: name, Mode: e.mode, Size: int64(len(e.content)), Linkname: e.link}
+		if e.link != "" {
+			header.Typeflag = tar.TypeSymlink
+		}
+		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(e.content); err != nil {

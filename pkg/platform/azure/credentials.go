@@ -46,10 +46,18 @@ func MergeCredentials(text string, secret cluster.Data, stackHub bool) (string, 
 	if err := checkCredentials(secret, stackHub); err != nil {
 		return "", err
 	}
+	return InjectCredentials(text, secret, !stackHub)
+}
+
+// InjectCredentials is MergeCredentials for any program that reads the CCM's config, on any Azure.
+func InjectCredentials(text string, secret cluster.Data, dropManagedIdentity bool) (string, error) {
+	if err := checkCredentials(secret, false); err != nil {
+		return "", err
+	}
 	merged, err := edit(text, func(root *document.Map, _ *cloud.Config) error {
 		root.Set("aadClientId", document.String(value(secret, clientIDKey)))
 		// The CCM prefers a workload identity to a managed one, and that to a client secret.
-		if !stackHub && root.Get("useManagedIdentityExtension") != "" {
+		if dropManagedIdentity && root.Get("useManagedIdentityExtension") != "" {
 			root.Set("useManagedIdentityExtension", document.Boolean(false))
 		}
 		if tokenFile := value(secret, tokenFileKey); tokenFile != "" {
