@@ -148,6 +148,21 @@ spec:
                         - io2
                         type: string
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .iops
+                      message: io1 and io2 need it
+                      reason: FieldValueRequired
+                      rule: has(self.iops) || !has(self.type) || !(self.type in ['io1',
+                        'io2'])
+                    - fieldPath: .iops
+                      message: 'gp2 has none: remove it, or use gp3'
+                      reason: FieldValueForbidden
+                      rule: '!has(self.iops) || !has(self.type) || self.type != ''gp2'''
+                    - fieldPath: .throughputMiBps
+                      message: 'only gp3 has it: remove it, or use gp3'
+                      reason: FieldValueForbidden
+                      rule: '!has(self.throughputMiBps) || !has(self.type) || self.type
+                        == ''gp3'''
                   securityGroupIDs:
                     description: SecurityGroupIDs are the machines' security groups.
                     items:
@@ -236,7 +251,20 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: each key must be a label name, such as team or example.com/team
-                  rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                  rule: self.all(k, k.matches('^([a-z0-9]+((-+|[.])[a-z0-9]+)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                    && k.indexOf('/') <= 253)
+                - message: 'a group cannot set clustercloud.io/node-group, clustercloud.io/outdated,
+                    node-role.kubernetes.io/master or node-role.kubernetes.io/control-plane:
+                    remove it'
+                  rule: '![''clustercloud.io/node-group'', ''clustercloud.io/outdated'',
+                    ''node-role.kubernetes.io/master'', ''node-role.kubernetes.io/control-plane''].exists(k,
+                    k in self)'
+                - message: 'the kubelet or the CCM sets kubernetes.io/hostname, kubernetes.io/arch,
+                    kubernetes.io/os, node.kubernetes.io/instance-type, topology.kubernetes.io/region
+                    and topology.kubernetes.io/zone: remove it'
+                  rule: '![''kubernetes.io/hostname'', ''kubernetes.io/arch'', ''kubernetes.io/os'',
+                    ''node.kubernetes.io/instance-type'', ''topology.kubernetes.io/region'',
+                    ''topology.kubernetes.io/zone''].exists(k, k in self)'
               maxSize:
                 description: |-
                   MaxSize is the most machines that the group has, but for the surge of a rollout. Above minSize, the
@@ -320,8 +348,13 @@ spec:
                     key:
                       description: Key is the taint's name.
                       maxLength: 317
-                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a name such as dedicated or example.com/dedicated
+                        rule: self.matches('^([a-z0-9]+((-+|[.])[a-z0-9]+)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                          && self.indexOf('/') <= 253
+                      - message: 'Kubernetes sets and lifts this taint: remove it'
+                        rule: '!self.startsWith(''node.kubernetes.io/'') && !self.startsWith(''node.cloudprovider.kubernetes.io/'')'
                     value:
                       description: Value is the taint's value.
                       maxLength: 63
@@ -362,7 +395,8 @@ spec:
             - message: 'a group with minSize and maxSize is sized by the autoscaler
                 and cannot be scaled: change those, or replace both with size'
               rule: '!has(self.size) || (!has(self.maxSize) && self.minSize == 0)'
-            - message: minSize must not be above maxSize
+            - fieldPath: .minSize
+              message: minSize must not be above maxSize
               rule: '!has(self.maxSize) || self.minSize <= self.maxSize'
             - message: 'an existing group has its own user data: remove userData'
               rule: '!has(self.userData) || !has(self.aws.existingGroupName)'

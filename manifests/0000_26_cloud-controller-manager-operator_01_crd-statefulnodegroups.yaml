@@ -144,6 +144,21 @@ spec:
                         - io2
                         type: string
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .iops
+                      message: io1 and io2 need it
+                      reason: FieldValueRequired
+                      rule: has(self.iops) || !has(self.type) || !(self.type in ['io1',
+                        'io2'])
+                    - fieldPath: .iops
+                      message: 'gp2 has none: remove it, or use gp3'
+                      reason: FieldValueForbidden
+                      rule: '!has(self.iops) || !has(self.type) || self.type != ''gp2'''
+                    - fieldPath: .throughputMiBps
+                      message: 'only gp3 has it: remove it, or use gp3'
+                      reason: FieldValueForbidden
+                      rule: '!has(self.throughputMiBps) || !has(self.type) || self.type
+                        == ''gp3'''
                   securityGroupIDs:
                     description: SecurityGroupIDs are the machines' security groups.
                     items:
@@ -170,7 +185,11 @@ spec:
                       TargetGroupARNs are the target groups, of type instance, in front of the API servers. Client IP preservation
                       must be off in each.
                     items:
+                      maxLength: 256
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be like arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/api/0123456789abcdef
+                        rule: self.matches('^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:[0-9]{12}:targetgroup/[A-Za-z0-9-]+/[0-9a-f]+$')
                     maxItems: 10
                     type: array
                     x-kubernetes-list-type: set
@@ -178,7 +197,7 @@ spec:
                 x-kubernetes-validations:
                 - message: set imageID, instanceTypes, securityGroupIDs and instanceProfile
                   rule: has(self.imageID) && has(self.instanceTypes) && has(self.securityGroupIDs)
-                    && has(self.instanceProfile)
+                    && has(self.instanceProfile) && size(self.instanceProfile) > 0
               binary:
                 description: |-
                   Binary is where the built-in user data downloads this program. Without it, the image must have it as
@@ -194,6 +213,9 @@ spec:
                     maxLength: 2048
                     pattern: ^https://[^\s]+$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be an https URL without a login
+                      rule: isURL(self) && url(self).getHost() != '' && !self.matches('^https://[^/?#]*@')
                 required:
                 - sha256
                 - url
@@ -205,7 +227,13 @@ spec:
                     description: CertSANs are more names and addresses for the API
                       server's certificate.
                     items:
+                      maxLength: 255
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a DNS name in lower case, or an IP address
+                        rule: self.matches('^([*][.])?[a-z0-9]+((-+|[.])[a-z0-9]+)*$')
+                          || self.matches('^(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)$')
+                    maxItems: 256
                     type: array
                     x-kubernetes-list-type: set
                   externalEtcdEndpoints:
@@ -213,7 +241,11 @@ spec:
                       ExternalEtcdEndpoints are the client URLs of an etcd elsewhere, such as https://10.0.0.10:2379. Without them,
                       each member runs etcd.
                     items:
+                      maxLength: 280
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be like https://10.0.0.10:2379
+                        rule: self.matches('^https://[-A-Za-z0-9.]+:[0-9]{1,5}$')
                     maxItems: 9
                     minItems: 1
                     type: array
@@ -221,15 +253,31 @@ spec:
                   imageRepository:
                     description: ImageRepository is the registry of the control plane's
                       images. The default is kubeadm's.
+                    maxLength: 512
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be like registry.example.com/kubernetes
+                      rule: self.matches('^([A-Za-z0-9][-A-Za-z0-9_.:/]*)?$')
                   podSubnet:
                     description: PodSubnet is the pods' CIDR, if the network plugin
                       needs it.
+                    maxLength: 128
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a CIDR, such as 192.168.0.0/16, or two with
+                        a comma between them
+                      rule: self == '' || self.split(',').all(s, s.matches('^((25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])[.]){3}(25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])/(3[0-2]|[12]?[0-9])$')
+                        || s.matches('^(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)/(12[0-8]|(1[01]|[1-9])?[0-9])$'))
                   serviceSubnet:
                     description: ServiceSubnet is the Services' CIDR. The default
                       is kubeadm's.
+                    maxLength: 128
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a CIDR, such as 192.168.0.0/16, or two with
+                        a comma between them
+                      rule: self == '' || self.split(',').all(s, s.matches('^((25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])[.]){3}(25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])/(3[0-2]|[12]?[0-9])$')
+                        || s.matches('^(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)/(12[0-8]|(1[01]|[1-9])?[0-9])$'))
                 type: object
               drain:
                 description: Drain says which pods may be evicted from a member's
@@ -258,7 +306,11 @@ spec:
                     description: EtcdEndpoints are the client URLs of its etcd members.
                       They are required unless etcd is external.
                     items:
+                      maxLength: 280
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be like https://10.0.0.10:2379
+                        rule: self.matches('^https://[-A-Za-z0-9.]+:[0-9]{1,5}$')
                     maxItems: 9
                     type: array
                     x-kubernetes-list-type: set
@@ -273,7 +325,12 @@ spec:
                       description: Address is the member's fixed IPv4 address in that
                         subnet. By default the cloud picks one. It cannot change.
                       format: ipv4
+                      maxLength: 15
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv4 address with no leading zeros, such
+                          as 10.0.0.10
+                        rule: '!self.matches(''(^|[.])0[0-9]|:'')'
                     discardVolumeID:
                       description: |-
                         DiscardVolumeID gives up the member's lost or damaged volume, which it must name. The member is taken out of
@@ -304,6 +361,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: 'two members have the same address: change one'
+                  rule: self.all(a, !has(a.address) || self.exists_one(b, has(b.address)
+                    && b.address == a.address))
               role:
                 description: Role is Etcd for etcd alone, or ControlPlane for kubeadm's
                   control plane. It cannot change.
@@ -381,6 +442,20 @@ spec:
                 - message: a volume cannot change its key
                   rule: has(self.kmsKeyID) == has(oldSelf.kmsKeyID) && (!has(self.kmsKeyID)
                     || self.kmsKeyID == oldSelf.kmsKeyID)
+                - fieldPath: .iops
+                  message: io1 and io2 need it
+                  reason: FieldValueRequired
+                  rule: has(self.iops) || !has(self.type) || !(self.type in ['io1',
+                    'io2'])
+                - fieldPath: .iops
+                  message: 'gp2 has none: remove it, or use gp3'
+                  reason: FieldValueForbidden
+                  rule: '!has(self.iops) || !has(self.type) || self.type != ''gp2'''
+                - fieldPath: .throughputMiBps
+                  message: 'only gp3 has it: remove it, or use gp3'
+                  reason: FieldValueForbidden
+                  rule: '!has(self.throughputMiBps) || !has(self.type) || self.type
+                    == ''gp3'''
             required:
             - aws
             - members
@@ -397,6 +472,12 @@ spec:
                 etcd: make another group'
               rule: (has(self.controlPlane) && has(self.controlPlane.externalEtcdEndpoints))
                 == (has(oldSelf.controlPlane) && has(oldSelf.controlPlane.externalEtcdEndpoints))
+            - fieldPath: .existingCluster.etcdEndpoints
+              message: list the etcd members that run already, such as https://10.0.0.10:2379
+              reason: FieldValueRequired
+              rule: '!has(self.existingCluster) || (has(self.existingCluster.etcdEndpoints)
+                && size(self.existingCluster.etcdEndpoints) > 0) || (has(self.controlPlane)
+                && has(self.controlPlane.externalEtcdEndpoints))'
           status:
             description: Status is what the operator last saw in the cloud and in
               etcd.

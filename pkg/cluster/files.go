@@ -21,7 +21,7 @@ import (
 type Files []Document
 
 // ReadFiles reads the file that holds Infrastructure, and any others. Without the first, one of the others holds it.
-// A file that is named twice is read once.
+// A file that is named twice is read once. Objects of our own API must meet the rules of their CRDs.
 func ReadFiles(infrastructurePath string, otherPaths ...string) (Files, error) {
 	if infrastructurePath == "" {
 		files, err := readEach(otherPaths)
@@ -55,7 +55,7 @@ func readEach(paths []string) (Files, error) {
 		}
 		files, read = append(files, documents...), append(read, info)
 	}
-	return files, nil
+	return files, files.checkOwnObjects()
 }
 
 // findInfrastructure gives the one Infrastructure its kind and name, which a saved one may lack.

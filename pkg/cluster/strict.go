@@ -1,27 +1,24 @@
 package cluster
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
-	"slices"
+	"errors"
+	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/crd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
 
-// DecodeAll returns the files' objects of one kind. It refuses an unknown field, which in a spec that people
-// write is a mistake, and two objects of one name.
+// DecodeAll returns the files' objects of one kind. It refuses two objects of one name.
 func DecodeAll[Kind any, Pointer interface {
 	*Kind
 	client.Object
 }](files Files) ([]Kind, error) {
-	if err := files.checkOwnKinds(); err != nil {
-		return nil, err
-	}
 	documents := files.OfKind(Pointer(new(Kind)))
 	objects := make([]Kind, len(documents))
 	paths := map[string]string{}
@@ -31,11 +28,6 @@ func DecodeAll[Kind any, Pointer interface {
 			return nil, err
 		}
 		name := Describe(object, client.ObjectKey{Name: object.GetName()})
-		decoder := json.NewDecoder(bytes.NewReader(document.JSON))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(new(Kind)); err != nil {
-			return nil, fault.Invalid("InvalidFile", "%s: %s: %s: check its spelling and indentation", document.Path, name, strings.TrimPrefix(err.Error(), "json: "))
-		}
 		if earlier, repeated := paths[name]; repeated {
 			return nil, fault.Invalid("InvalidFile", "%s is given in %s and again in %s: keep only one", name, earlier, document.Path)
 		}
@@ -44,15 +36,45 @@ func DecodeAll[Kind any, Pointer interface {
 	return objects, nil
 }
 
-// checkOwnKinds refuses an object of our API whose kind is missing or mistyped, which would else be passed over.
-func (f Files) checkOwnKinds() error {
-	kinds := slices.Collect(maps.Keys(Scheme.KnownTypes(v1alpha1.GroupVersion)))
+// mostProblems keeps the message of a file that is all wrong short enough to read.
+const mostProblems = 20
+
+// checkOwnObjects holds each object of our API to its CRD, as `kubectl apply` would.
+func (f Files) checkOwnObjects() error {
+	var errs []error
 	for _, document := range f {
-		known := slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, document.Kind) })
-		if document.Group == v1alpha1.GroupVersion.Group && !known {
-			return fault.Invalid("InvalidFile", "%s: the object %q has the kind %q, which %s does not have: correct it, as to NodeGroup",
-				document.Path, document.Key.Name, document.Kind, document.Group)
+		if errs = append(errs, document.problems()...); len(errs) > mostProblems {
+			return errors.Join(append(errs[:mostProblems], errors.New("there are more problems"))...)
 		}
 	}
-	return nil
+	return errors.Join(errs...)
+}
+
+func (d Document) problems() []error {
+	ours := v1alpha1.GroupVersion
+	kind, known := crd.Kind(d.Kind)
+	if !known && d.Group == ours.Group {
+		return []error{fault.Invalid("InvalidFile", "%s: the object %q has the kind %q, which %s does not have: correct it, as to NodeGroup",
+			d.Path, d.Key.Name, d.Kind, d.Group)}
+	}
+	if !known {
+		return nil
+	}
+	object := &unstructured.Unstructured{}
+	if err := json.Unmarshal(d.JSON, &object.Object); err != nil {
+		return []error{fault.Invalid("InvalidFile", "%s: %s %s has a number that is too large: correct it", d.Path, kind, d.Key.Name)}
+	}
+	object.SetKind(kind)
+	if kind == kindOf(&v1alpha1.CloudOperator{}) && d.Key.Name == "" {
+		object.SetName(Singleton)
+	}
+	name := strings.TrimSpace(kind + " " + object.GetName())
+	if version := object.GetAPIVersion(); version != "" && version != ours.String() {
+		return []error{fault.Invalid("InvalidFile", "%s: %s has the apiVersion %q: write %s", d.Path, name, version, ours)}
+	}
+	var errs []error
+	for _, problem := range crd.ValidateWritten(object) {
+		errs = append(errs, fmt.Errorf("%s: %s: %w", d.Path, name, problem))
+	}
+	return errs
 }

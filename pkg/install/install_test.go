@@ -96,7 +96,9 @@ func TestWhatOnlyOpenShiftOrAnotherCCMHasIsLeftOut(t *testing.T) {
 		text, err := object.MarshalJSON()
 		must.Succeed(t, err)
 		for _, unwanted := range []string{`"CredentialsRequest"`, "placeholder.invalid", "0.0.1-snapshot", "release.openshift.io", ":scc:", cluster.MasterLabel, `"name":"admin"`} {
-			if strings.Contains(string(text), unwanted) {
+			// The CRD of groups forbids that label.
+			inRule := unwanted == cluster.MasterLabel && object.GetKind() == "CustomResourceDefinition"
+			if strings.Contains(string(text), unwanted) && !inRule {
 				t.Errorf("%s %s has %s", object.GetKind(), object.GetName(), unwanted)
 			}
 		}

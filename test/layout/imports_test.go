@@ -30,6 +30,7 @@ var layers = [][]string{
 	{"pkg/render", "pkg/apply", "pkg/status", "pkg/provider", "pkg/logkeeper"},
 	{"pkg/platform", "pkg/etcd"},
 	{"pkg/cluster", "pkg/watch", "pkg/metrics"},
+	{"pkg/crd"},
 	{"pkg/apis", "pkg/fault", "bindata", "manifests"},
 }
 

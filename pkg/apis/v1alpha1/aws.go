@@ -82,6 +82,10 @@ type AWSMachine struct {
 }
 
 // AWSRootVolume is the boot disk.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.iops) || !has(self.type) || !(self.type in ['io1', 'io2'])",message="io1 and io2 need it",fieldPath=".iops",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.iops) || !has(self.type) || self.type != 'gp2'",message="gp2 has none: remove it, or use gp3",fieldPath=".iops",reason=FieldValueForbidden
+// +kubebuilder:validation:XValidation:rule="!has(self.throughputMiBps) || !has(self.type) || self.type == 'gp3'",message="only gp3 has it: remove it, or use gp3",fieldPath=".throughputMiBps",reason=FieldValueForbidden
 type AWSRootVolume struct {
 	// SizeGiB is the disk's size. The default is 120.
 	// +kubebuilder:validation:Minimum=1

@@ -75,7 +75,7 @@ func (g *NodeGroup) JoinTimeout() time.Duration {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.size) || has(self.maxSize)",message="set maxSize, or size for a group of a fixed size",fieldPath=".maxSize",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="!has(self.size) || (!has(self.maxSize) && self.minSize == 0)",message="a group with minSize and maxSize is sized by the autoscaler and cannot be scaled: change those, or replace both with size"
-// +kubebuilder:validation:XValidation:rule="!has(self.maxSize) || self.minSize <= self.maxSize",message="minSize must not be above maxSize"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxSize) || self.minSize <= self.maxSize",message="minSize must not be above maxSize",fieldPath=".minSize"
 // +kubebuilder:validation:XValidation:rule="!has(self.userData) || !has(self.aws.existingGroupName)",message="an existing group has its own user data: remove userData"
 type NodeGroupSpec struct {
 	// Size is a fixed number of machines, in place of minSize and maxSize. `kubectl scale` sets it.
@@ -112,7 +112,9 @@ type NodeGroupSpec struct {
 
 	// Labels are set on the group's Nodes. A change is made in place.
 	// +kubebuilder:validation:MaxProperties=40
-	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",message="each key must be a label name, such as team or example.com/team"
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([a-z0-9]+((-+|[.])[a-z0-9]+)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && k.indexOf('/') <= 253)",message="each key must be a label name, such as team or example.com/team"
+	// +kubebuilder:validation:XValidation:rule="!['clustercloud.io/node-group', 'clustercloud.io/outdated', 'node-role.kubernetes.io/master', 'node-role.kubernetes.io/control-plane'].exists(k, k in self)",message="a group cannot set clustercloud.io/node-group, clustercloud.io/outdated, node-role.kubernetes.io/master or node-role.kubernetes.io/control-plane: remove it"
+	// +kubebuilder:validation:XValidation:rule="!['kubernetes.io/hostname', 'kubernetes.io/arch', 'kubernetes.io/os', 'node.kubernetes.io/instance-type', 'topology.kubernetes.io/region', 'topology.kubernetes.io/zone'].exists(k, k in self)",message="the kubelet or the CCM sets kubernetes.io/hostname, kubernetes.io/arch, kubernetes.io/os, node.kubernetes.io/instance-type, topology.kubernetes.io/region and topology.kubernetes.io/zone: remove it"
 	// +optional
 	Labels map[string]LabelValue `json:"labels,omitempty"`
 
@@ -153,7 +155,8 @@ type LabelValue string
 type Taint struct {
 	// Key is the taint's name.
 	// +kubebuilder:validation:MaxLength=317
-	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-z0-9]+((-+|[.])[a-z0-9]+)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && self.indexOf('/') <= 253",message="must be a name such as dedicated or example.com/dedicated"
+	// +kubebuilder:validation:XValidation:rule="!self.startsWith('node.kubernetes.io/') && !self.startsWith('node.cloudprovider.kubernetes.io/')",message="Kubernetes sets and lifts this taint: remove it"
 	Key string `json:"key"`
 
 	// Value is the taint's value.

@@ -42,6 +42,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="size(self.members) % 2 == 1 || (has(self.controlPlane) && has(self.controlPlane.externalEtcdEndpoints))",message="an even number of etcd members survives no more failures than one fewer: list 1, 3, 5 or 7"
 // +kubebuilder:validation:XValidation:rule="self.role == 'ControlPlane' || !(has(self.controlPlane) || has(self.aws.targetGroupARNs))",message="controlPlane and aws.targetGroupARNs need role ControlPlane"
 // +kubebuilder:validation:XValidation:rule="(has(self.controlPlane) && has(self.controlPlane.externalEtcdEndpoints)) == (has(oldSelf.controlPlane) && has(oldSelf.controlPlane.externalEtcdEndpoints))",message="the volumes cannot follow a change between stacked and external etcd: make another group"
+// +kubebuilder:validation:XValidation:rule="!has(self.existingCluster) || (has(self.existingCluster.etcdEndpoints) && size(self.existingCluster.etcdEndpoints) > 0) || (has(self.controlPlane) && has(self.controlPlane.externalEtcdEndpoints))",message="list the etcd members that run already, such as https://10.0.0.10:2379",fieldPath=".existingCluster.etcdEndpoints",reason=FieldValueRequired
 type StatefulNodeGroupSpec struct {
 	// Role is Etcd for etcd alone, or ControlPlane for kubeadm's control plane. It cannot change.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the volumes cannot follow a change of role: make another group"
@@ -50,6 +51,7 @@ type StatefulNodeGroupSpec struct {
 	// Members are an odd number, unless etcd is external. In a new cluster, the one whose name sorts first initialises.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=7
+	// +kubebuilder:validation:XValidation:rule="self.all(a, !has(a.address) || self.exists_one(b, has(b.address) && b.address == a.address))",message="two members have the same address: change one"
 	// +listType=map
 	// +listMapKey=name
 	Members []Member `json:"members"`
@@ -107,6 +109,8 @@ type Member struct {
 
 	// Address is the member's fixed IPv4 address in that subnet. By default the cloud picks one. It cannot change.
 	// +kubebuilder:validation:Format=ipv4
+	// +kubebuilder:validation:MaxLength=15
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|[.])0[0-9]|:')",message="must be an IPv4 address with no leading zeros, such as 10.0.0.10"
 	// +optional
 	Address string `json:"address,omitempty"`
 
@@ -121,6 +125,9 @@ type Member struct {
 //
 // +kubebuilder:validation:XValidation:rule="self.sizeGiB >= oldSelf.sizeGiB",message="a volume cannot shrink"
 // +kubebuilder:validation:XValidation:rule="has(self.kmsKeyID) == has(oldSelf.kmsKeyID) && (!has(self.kmsKeyID) || self.kmsKeyID == oldSelf.kmsKeyID)",message="a volume cannot change its key"
+// +kubebuilder:validation:XValidation:rule="has(self.iops) || !has(self.type) || !(self.type in ['io1', 'io2'])",message="io1 and io2 need it",fieldPath=".iops",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.iops) || !has(self.type) || self.type != 'gp2'",message="gp2 has none: remove it, or use gp3",fieldPath=".iops",reason=FieldValueForbidden
+// +kubebuilder:validation:XValidation:rule="!has(self.throughputMiBps) || !has(self.type) || self.type == 'gp3'",message="only gp3 has it: remove it, or use gp3",fieldPath=".throughputMiBps",reason=FieldValueForbidden
 type MemberVolume struct {
 	// SizeGiB is the disk's size. It can grow; the file system follows when `member attach` next runs.
 	// +kubebuilder:validation:Minimum=1
@@ -169,6 +176,7 @@ type Download struct {
 	// URL gives the bare program, with no login. It goes into user data, so it must hold no secret.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https://[^\s]+$`
+	// +kubebuilder:validation:XValidation:rule="isURL(self) && url(self).getHost() != '' && !self.matches('^https://[^/?#]*@')",message="must be an https URL without a login"
 	URL string `json:"url"`
 
 	// SHA256 is the file's checksum, in hexadecimal.
@@ -183,24 +191,35 @@ type ControlPlaneSettings struct {
 	// each member runs etcd.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=9
+	// +kubebuilder:validation:items:MaxLength=280
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^https://[-A-Za-z0-9.]+:[0-9]{1,5}$')",message="must be like https://10.0.0.10:2379"
 	// +listType=set
 	// +optional
 	ExternalEtcdEndpoints []string `json:"externalEtcdEndpoints,omitempty"`
 
 	// PodSubnet is the pods' CIDR, if the network plugin needs it.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule="self == '' || self.split(',').all(s, s.matches('^((25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])[.]){3}(25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])/(3[0-2]|[12]?[0-9])$') || s.matches('^(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)/(12[0-8]|(1[01]|[1-9])?[0-9])$'))",message="must be a CIDR, such as 192.168.0.0/16, or two with a comma between them"
 	// +optional
 	PodSubnet string `json:"podSubnet,omitempty"`
 
 	// ServiceSubnet is the Services' CIDR. The default is kubeadm's.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule="self == '' || self.split(',').all(s, s.matches('^((25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])[.]){3}(25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])/(3[0-2]|[12]?[0-9])$') || s.matches('^(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)/(12[0-8]|(1[01]|[1-9])?[0-9])$'))",message="must be a CIDR, such as 192.168.0.0/16, or two with a comma between them"
 	// +optional
 	ServiceSubnet string `json:"serviceSubnet,omitempty"`
 
 	// CertSANs are more names and addresses for the API server's certificate.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=255
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^([*][.])?[a-z0-9]+((-+|[.])[a-z0-9]+)*$') || self.matches('^(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)$')",message="must be a DNS name in lower case, or an IP address"
 	// +listType=set
 	// +optional
 	CertSANs []string `json:"certSANs,omitempty"`
 
 	// ImageRepository is the registry of the control plane's images. The default is kubeadm's.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([A-Za-z0-9][-A-Za-z0-9_.:/]*)?$')",message="must be like registry.example.com/kubernetes"
 	// +optional
 	ImageRepository string `json:"imageRepository,omitempty"`
 }
@@ -209,6 +228,8 @@ type ControlPlaneSettings struct {
 type ExistingCluster struct {
 	// EtcdEndpoints are the client URLs of its etcd members. They are required unless etcd is external.
 	// +kubebuilder:validation:MaxItems=9
+	// +kubebuilder:validation:items:MaxLength=280
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^https://[-A-Za-z0-9.]+:[0-9]{1,5}$')",message="must be like https://10.0.0.10:2379"
 	// +listType=set
 	// +optional
 	EtcdEndpoints []string `json:"etcdEndpoints,omitempty"`
@@ -216,7 +237,7 @@ type ExistingCluster struct {
 
 // AWSStatefulNodeGroup describes the members' instances.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.imageID) && has(self.instanceTypes) && has(self.securityGroupIDs) && has(self.instanceProfile)",message="set imageID, instanceTypes, securityGroupIDs and instanceProfile"
+// +kubebuilder:validation:XValidation:rule="has(self.imageID) && has(self.instanceTypes) && has(self.securityGroupIDs) && has(self.instanceProfile) && size(self.instanceProfile) > 0",message="set imageID, instanceTypes, securityGroupIDs and instanceProfile"
 type AWSStatefulNodeGroup struct {
 	AWSMachine `json:",inline"`
 
@@ -231,6 +252,8 @@ type AWSStatefulNodeGroup struct {
 	// TargetGroupARNs are the target groups, of type instance, in front of the API servers. Client IP preservation
 	// must be off in each.
 	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:items:MaxLength=256
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:[0-9]{12}:targetgroup/[A-Za-z0-9-]+/[0-9a-f]+$')",message="must be like arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/api/0123456789abcdef"
 	// +listType=set
 	// +optional
 	TargetGroupARNs []string `json:"targetGroupARNs,omitempty"`

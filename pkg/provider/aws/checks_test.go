@@ -32,13 +32,15 @@ func TestChecksNameWhatIsWrong(t *testing.T) {
 		{"InstanceTypeUnusable", "cannot run an x86_64", false, func(s *spec) { s.AWS.InstanceTypes[0] = "m6g.large" }},
 		{"InvalidTags", "128", false, func(s *spec) { s.Labels = map[string]v1alpha1.LabelValue{strings.Repeat("a", 90) + "/b": ""} }},
 		{"InvalidTags", "AWS allows 50", false, func(s *spec) {
-			for i := range 45 {
+			s.AWS.Tags = map[string]string{}
+			for i := range 25 {
+				s.AWS.Tags[fmt.Sprint("tag", i)] = ""
 				s.Taints = append(s.Taints, v1alpha1.Taint{Key: fmt.Sprint("t", i), Effect: "NoSchedule"})
 			}
 		}},
 		{"InvalidSpec", "spec.aws.rootVolume.iops", false, func(s *spec) { s.AWS.RootVolume.Type = "io2" }},
-		{"InvalidSpec", "spec.aws.tags[clustercloud.io/owner]", false, func(s *spec) { s.AWS.Tags = map[string]string{ownerTag: "x"} }},
-		{"InvalidSpec", "spec.labels[node-role.kubernetes.io/master]", false, func(s *spec) {
+		{"InvalidSpec", "spec.aws.tags", false, func(s *spec) { s.AWS.Tags = map[string]string{ownerTag: "x"} }},
+		{"InvalidSpec", "spec.labels", false, func(s *spec) {
 			s.Labels = map[string]v1alpha1.LabelValue{"node-role.kubernetes.io/master": ""}
 		}},
 		{"InstanceTypesDiffer", "c5.large", true, func(s *spec) { s.AWS.InstanceTypes = []string{"m5.large", "c5.large"} }},

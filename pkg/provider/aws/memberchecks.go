@@ -5,66 +5,19 @@ import (
 	"errors"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
-const (
-	maxTargetGroups = 10
-	// memberTagCount is the most tags that a member's volume has besides the blueprint's.
-	memberTagCount = 8
-)
-
-var (
-	ebsVolumeID    = regexp.MustCompile(`^vol-[0-9a-f]{8,17}$`)
-	keysPath       = regexp.MustCompile(`^(/[A-Za-z0-9_.-]+)*$`)
-	targetGroupARN = regexp.MustCompile(`^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:[0-9]{12}:targetgroup/[A-Za-z0-9-]+/[0-9a-f]+$`)
-)
-
-// ValidateStateful checks a whole StatefulNodeGroup as far as that is possible without AWS.
-func ValidateStateful(group *v1alpha1.StatefulNodeGroup) []*fault.Fault {
-	spec, volume, root := group.Spec.AWS, group.Spec.Volume, field.NewPath("spec")
-	path := root.Child("aws")
-	errs := validateRootVolume(root.Child("volume"), v1alpha1.AWSRootVolume{Type: volume.Type, IOPS: volume.IOPS, ThroughputMiBps: volume.ThroughputMiBps})
-	for i, listed := range group.Spec.Members {
-		if !subnetID.MatchString(listed.SubnetID) {
-			errs = append(errs, field.Invalid(root.Child("members").Index(i).Child("subnetID"), listed.SubnetID, "must be like subnet-0123456789abcdef0"))
-		}
-		if listed.DiscardVolumeID != "" && !ebsVolumeID.MatchString(listed.DiscardVolumeID) {
-			errs = append(errs, field.Invalid(root.Child("members").Index(i).Child("discardVolumeID"), listed.DiscardVolumeID, "must be like vol-0123456789abcdef0"))
-		}
-	}
-	if spec == nil {
-		return append(stateful.Validate(group), provider.Faults(append(errs, field.Required(path, "describe the machines")))...)
-	}
-	errs = append(errs, validateMachine(path, spec.AWSMachine)...)
-	if spec.InstanceProfile == "" {
-		errs = append(errs, field.Required(path.Child("instanceProfile"), "a machine needs it to attach its volume"))
-	}
-	if !keysPath.MatchString(spec.KeysPath) {
-		errs = append(errs, field.Invalid(path.Child("keysPath"), spec.KeysPath, "must be like /clustercloud/prod"))
-	}
-	switch arns, path := spec.TargetGroupARNs, path.Child("targetGroupARNs"); {
-	case len(arns) == 0:
-	case group.Spec.Role != v1alpha1.RoleControlPlane:
-		errs = append(errs, field.Forbidden(path, "it needs role ControlPlane: remove it"))
-	case len(arns) > maxTargetGroups:
-		errs = append(errs, field.TooMany(path, len(arns), maxTargetGroups))
-	default:
-		errs = append(errs, validateList(path, arns, targetGroupARN, "arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/api/0123456789abcdef")...)
-	}
-	return append(stateful.Validate(group), provider.Faults(errs)...)
-}
+// memberTagCount is the most tags that a member's volume has besides the blueprint's.
+const memberTagCount = 8
 
 func (g *statefulGroup) madeFor() string {
 	if !stateful.RunsEtcd(g.spec) {
@@ -172,10 +125,10 @@ func (g *statefulGroup) checkVolume(f *findings, name string, m *member) {
 }
 
 func (g *statefulGroup) checkTargetGroups(ctx context.Context) (f findings, _ error) {
+	if len(ValidateStateful(g.spec)) > 0 {
+		return f, nil // An ARN may be malformed, and that is reported already.
+	}
 	for _, arn := range g.spec.Spec.AWS.TargetGroupARNs {
-		if !targetGroupARN.MatchString(arn) {
-			continue
-		}
 		// One at a time, because one that is missing fails the call.
 		described, err := g.client.members.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{arn}})
 		if _, missing := errors.AsType[*elbtypes.TargetGroupNotFoundException](err); missing || err == nil && len(described.TargetGroups) == 0 {
