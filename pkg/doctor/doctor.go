@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,11 +42,7 @@ type examination struct {
 // Examine returns an error only if it cannot reach the API server. config.Timeout bounds each request.
 func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect) (Report, error) {
 	e := &examination{connect: connect, timeout: config.Timeout, now: time.Now(), plan: &render.Plan{}}
-	// A typed client would link all of its kinds' code into the binary.
-	raw := rest.CopyConfig(config)
-	raw.NegotiatedSerializer = serializer.NewCodecFactory(cluster.Scheme).WithoutConversion()
-	raw.APIPath, raw.GroupVersion = "/api", &corev1.SchemeGroupVersion
-	core, err := rest.RESTClientFor(raw)
+	core, err := cluster.CoreClient(config)
 	if err != nil {
 		return Report{}, err
 	}
@@ -70,7 +65,7 @@ func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect)
 	for _, stage := range []map[string]func(context.Context, *notes){
 		{checkConfig: e.checkConfig, checkNodes: e.listNodes},
 		{checkOperator: e.checkOperator, checkCCM: e.checkCCM, checkAutoscaler: e.checkAutoscaler},
-		{checkNodes: e.checkNodes, checkGroups: e.checkGroups},
+		{checkNodes: e.checkNodes, checkServices: e.checkServices, checkGroups: e.checkGroups},
 	} {
 		var running sync.WaitGroup
 		for check, run := range stage {
@@ -79,7 +74,7 @@ func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect)
 		running.Wait()
 	}
 	e.addReported(ctx, byCheck[checkOperator], all)
-	return newReport(e.plan.Secrets, all...), ctx.Err()
+	return newReport(e.plan.Secrets, all...).fittedTo(e.facts), ctx.Err()
 }
 
 // askCloud runs ask with the cloud, or notes why it cannot. It reports whether there was an answer.

@@ -28,12 +28,13 @@ const (
 	checkCCM        = "cloud-controller-manager"
 	checkAutoscaler = "autoscaler"
 	checkNodes      = "nodes"
+	checkServices   = "services"
 	checkGroups     = "groups"
 )
 
 var (
 	severities = []Severity{Problem, Warning, Unchecked, Skipped}
-	checks     = []string{checkConfig, checkOperator, checkCCM, checkAutoscaler, checkNodes, checkGroups}
+	checks     = []string{checkConfig, checkOperator, checkCCM, checkAutoscaler, checkNodes, checkServices, checkGroups}
 	// symptoms come after the other findings of their check.
 	symptoms = []string{"NoLeader", "NoPodAvailable", "PodsUnavailable", "RolloutStuck", "NodeUninitialized", "InstanceNotJoined", "NodeNotReady"}
 )

@@ -15,21 +15,36 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
-// causes are what the CCMs write, most particular first.
-var causes = []struct {
+type cause struct {
 	id   string
 	says *regexp.Regexp
-}{
+}
+
+// accessCauses are what the CCMs write when they cannot use their cloud at all, most particular first.
+var accessCauses = []cause{
 	{"CANotTrusted", regexp.MustCompile(`x509: certificate (signed by unknown authority|has expired)`)},
+	// Keystone answers 404, not 401.
+	{"ApplicationCredentialNotFound", regexp.MustCompile(`Could not find Application Credential`)},
 	{"CredentialsRefused", regexp.MustCompile(`AuthFailure|UnauthorizedOperation|InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken|AccessDenied|` +
 		`no EC2 IMDS role found|Authentication failed|but got 40[13] instead|AADSTS\d|AuthorizationFailed|invalid_grant|incorrect user name or password`)},
+	{"LoadBalancerServiceNotFound", regexp.MustCompile(`failed to find load-balancer v2 .*endpoint for region`)},
+	{"RegionNotFound", regexp.MustCompile(`failed to find (compute|network) v2 .*endpoint for region`)},
+}
+
+// nodeCauses are what they write of one machine.
+var nodeCauses = []cause{
 	{"ClusterTagMissing", regexp.MustCompile(`failed to find ClusterID|no ClusterID found`)},
 	{"NodeAddressMismatch", regexp.MustCompile(`provided node ip for node|node address from cloud provider that matches ip`)},
 	{"NodeNameMismatch", regexp.MustCompile(`InvalidInstanceID\.Malformed`)},
+	{"InstanceAmbiguous", regexp.MustCompile(`multiple results where only one expected|multiple instances found|[Mm]ultiple (VMs|vms) found`)},
 	{"InstanceNotFound", regexp.MustCompile(`instance not found|InvalidInstanceID\.NotFound|no instances found|failed to find object|No VM found|[Nn]ode not found`)},
 }
 
-func causeIn(line string) string {
+func causeIn(line string) string { return cmp.Or(causeOfAccess(line), firstCause(nodeCauses, line)) }
+
+func causeOfAccess(line string) string { return firstCause(accessCauses, line) }
+
+func firstCause(causes []cause, line string) string {
 	for _, cause := range causes {
 		if cause.says.MatchString(line) {
 			return cause.id

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
@@ -46,7 +44,8 @@ func (e *examination) checkOperator(ctx context.Context, n *notes) {
 	var deployment appsv1.Deployment
 	switch found, known := e.get(ctx, n, cluster.OperatorNamespace, cluster.OperatorDeployment, &deployment); {
 	case found:
-		if workload, _ := e.checkDeployment(ctx, n, &deployment); (workload.Available > 0 || workload.Wanted == 0) && leaseKnown && !leads {
+		workload := e.checkDeployment(ctx, n, &deployment)
+		if (workload.Available > 0 || workload.Wanted == 0) && leaseKnown && !leads {
 			n.problem("NoLeader", "nobody holds Lease %s/%s, and %s", cluster.OperatorNamespace, cluster.OperatorLease, workload.Summary())
 		}
 	case known && !leads: // One that leads without a Deployment runs outside the cluster.
@@ -66,15 +65,7 @@ func (e *examination) checkCCM(ctx context.Context, n *notes) {
 		n.problem("Absent", "Deployment %s/%s does not exist", cluster.Namespace, e.plan.Platform.Workload())
 	}
 	for i := range deployments.Items {
-		workload, pods := e.checkDeployment(ctx, n, &deployments.Items[i])
-		e.ccmPods = append(e.ccmPods, slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !running(&pod) })...)
-		if workload.Available == 0 && workload.Wanted > 0 {
-			continue
-		}
-		if held, known := e.leaseHeld(ctx, n, cluster.Namespace, cluster.CCMLease); known && !held {
-			n.problem("NoLeader", "nobody holds Lease %s/%s, and %s", cluster.Namespace, cluster.CCMLease, workload.Summary())
-		}
-		e.findBootstrapPods(ctx, n, deployments.Items[i].Name)
+		e.checkLeader(ctx, n, &deployments.Items[i])
 	}
 
 	var sets appsv1.DaemonSetList
@@ -98,10 +89,6 @@ func (e *examination) findBootstrapPods(ctx context.Context, n *notes, name stri
 	}
 }
 
-func running(pod *corev1.Pod) bool {
-	return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
-}
-
 func (e *examination) checkAutoscaler(ctx context.Context, n *notes) {
 	var deployment appsv1.Deployment
 	if found, _ := e.get(ctx, n, cluster.Namespace, render.AutoscalerBundle, &deployment); found {
@@ -109,18 +96,18 @@ func (e *examination) checkAutoscaler(ctx context.Context, n *notes) {
 	}
 }
 
-func (e *examination) checkDeployment(ctx context.Context, n *notes, deployment *appsv1.Deployment) (status.Workload, []corev1.Pod) {
-	around := e.surroundings(ctx, n, deployment.Namespace, deployment.Spec.Selector, &deployment.Spec.Template)
-	workload := status.ObserveDeployment(deployment, around)
+func (e *examination) checkDeployment(ctx context.Context, n *notes, deployment *appsv1.Deployment) status.Workload {
+	workload := status.ObserveDeployment(deployment, e.surroundings(ctx, n, deployment.Namespace, deployment.Spec.Selector, &deployment.Spec.Template))
 	n.addPodProblems(workload.Problems)
-	return workload, around.Pods
+	return workload
 }
 
 // addPodProblems names the cause of a crash where the log shows it, and drops a count that a cause explains.
 func (n *notes) addPodProblems(problems []*fault.Fault) {
 	explained := slices.ContainsFunc(problems, func(f *fault.Fault) bool { return !slices.Contains(symptoms, f.Reason) })
 	for _, problem := range problems {
-		if cause := causeIn(problem.Message); problem.Reason == "PodCrashing" && n.check == checkCCM && cause != "" {
+		quotesLog := problem.Reason == "PodCrashing" || problem.Reason == status.ReasonLeaderIdle
+		if cause := causeIn(problem.Message); quotesLog && n.check == checkCCM && cause != "" {
 			n.problem(cause, "%s", problem.Message)
 		} else if !explained || !slices.Contains(symptoms, problem.Reason) {
 			n.add(Problem, problem)
@@ -147,16 +134,7 @@ func (e *examination) surroundings(ctx context.Context, n *notes, namespace stri
 
 // readLog returns the end of the log of the pod's first container.
 func (e *examination) readLog(ctx context.Context, pod *corev1.Pod) (string, error) {
-	options := &corev1.PodLogOptions{Container: pod.Status.ContainerStatuses[0].Name, TailLines: new(int64(20_000)), LimitBytes: new(int64(16 << 20))}
-	stream, err := e.logs.Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("log").
-		VersionedParams(options, runtime.NewParameterCodec(cluster.Scheme)).Stream(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer stream.Close()
-	var log strings.Builder
-	_, err = io.Copy(&log, stream)
-	return log.String(), err
+	return cluster.ReadLog(ctx, e.logs, pod, corev1.PodLogOptions{TailLines: new(int64(20_000)), LimitBytes: new(int64(16 << 20))})
 }
 
 // addReported adds what only a running operator can know, such as a write that was refused.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -138,6 +139,11 @@ func hasAnotherLease(deployment *appsv1.Deployment) bool {
 		}
 	}
 	return false
+}
+
+// MayIdle reports whether the log is worth reading for IdleIn. OpenStack's CCM looks for its compute API only once it leads.
+func MayIdle(ccm *appsv1.Deployment) bool {
+	return ccm.Labels[cluster.CCMLabel] == string(configv1.OpenStackPlatformType)
 }
 
 // IdleIn returns the fault that the log of a leading CCM shows, or nil. A CCM that finds no compute API only warns,

@@ -2,6 +2,9 @@ package doctor
 
 import (
 	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +42,25 @@ func TestOnOpenStack(t *testing.T) {
 
 	setClouds("clouds.yaml", clouds)
 	p.add(taintedNode("ghost"))
-	p.finds("problem nodes/InstanceNotFound: Node ghost: the CCM says:")
+	p.advises("problem nodes/InstanceNotFound: Node ghost: the CCM says:", "openstack server list")
+	p.OpenStack.AddServer("twin")
+	p.OpenStack.AddServer("twin")
+	p.add(taintedNode("twin"))
+	p.advises("problem nodes/InstanceAmbiguous: Node twin", "Rename or delete")
+
+	authURL := regexp.MustCompile(`auth_url: "[^"]+"`).Find(clouds)
+	setClouds("clouds.yaml", fmt.Appendf(nil, `clouds: {openstack: {region_name: %s, auth_type: v3applicationcredential,
+  auth: {%s, application_credential_id: deleted, application_credential_secret: hunter2}}}`, openstacksim.Region, authURL))
+	p.advises("problem "+ccm+"/ApplicationCredentialNotFound: 404", "Make a new one")
+	setClouds("clouds.yaml", bytes.Replace(clouds, []byte(openstacksim.Region), []byte("nowhere"), 1))
+	p.advises("problem "+ccm+"/RegionNotFound: region nowhere", "openstack region list")
+	setClouds("clouds.yaml", clouds)
+
+	// The simulator lists Octavia, but answers none of its calls.
+	p.setConfig("config", strings.Replace(config.Data["config"], "enabled = false", "enabled = true", 1))
+	p.add(&corev1.Service{ObjectMeta: named("default", "shop"),
+		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}}})
+	p.advises("problem services/LoadBalancerFailed: Service default/shop gets no load balancer: the CCM says:", "[LoadBalancer]")
 
 	p.setConfig("config", "[Global]\npassword = hunter2#tail\n"+samples.OpenStackUser)
 	p.finds("problem config/CredentialCutShort: " + story.ConfigName)

@@ -146,6 +146,15 @@ func (p *patient) finds(wanted ...string) (report doctor.Report, code int) {
 	return report, code
 }
 
+// advises waits for a finding, whose fix must mention advice.
+func (p *patient) advises(wanted, advice string) {
+	p.Helper()
+	report, _ := p.finds(wanted)
+	if finding := report.Findings[index(report, wanted)]; !strings.Contains(finding.Fix, advice) {
+		p.Errorf("the fix lacks %q: %+v", advice, finding)
+	}
+}
+
 func index(report doctor.Report, want string) int {
 	head, evidence, _ := strings.Cut(want, ": ")
 	return slices.IndexFunc(report.Findings, func(f doctor.Finding) bool {

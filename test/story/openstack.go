@@ -31,6 +31,7 @@ const cloudsYAML = `clouds:
 
 func (s *Story) startOpenStack(context.Context) (*Cloud, error) {
 	sim := openstacksim.New()
+	s.OpenStack = sim
 	url, ca := s.serveTLS(sim)
 	clouds := fmt.Appendf(nil, cloudsYAML, openstacksim.Region, url+"/v3", openstacksim.User, openstacksim.Password, openstacksim.Project)
 	return &Cloud{

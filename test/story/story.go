@@ -24,6 +24,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/openstacksim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/podrunner"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
 )
@@ -53,9 +54,10 @@ type Story struct {
 	Cluster *localcluster.Cluster
 	Cloud   *Cloud
 	Runner  *podrunner.Runner
-	// AWS is nil on other platforms.
-	AWS      *AWS
-	Operator *process.Process
+	// AWS and OpenStack are nil on other platforms.
+	AWS       *AWS
+	OpenStack *openstacksim.Sim
+	Operator  *process.Process
 	// Machines are those whose Nodes have been registered.
 	Machines []Machine
 

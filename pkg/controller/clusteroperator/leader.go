@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	configv1 "github.com/openshift/api/config/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -83,8 +82,7 @@ func (r *Reconciler) observeCCM(ctx context.Context, p *pass, deployment *appsv1
 	// Until a renewal is seen, the Lease's own time must serve.
 	written := earlier(p.now, ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time)
 	leader := status.Leader{Lease: lease.Spec, Renewed: ptr.Deref(r.leader.renewed.Load(), written)}
-	// OpenStack's CCM looks for its compute API only once it leads, and stays up if there is none.
-	if deployment.Labels[cluster.CCMLabel] == string(configv1.OpenStackPlatformType) {
+	if status.MayIdle(deployment) {
 		leader.Idle = r.findIdle(ctx, lease.Spec, around)
 	}
 	p.observation.Workloads = append(p.observation.Workloads, status.ObserveCCM(deployment, around, leader))
