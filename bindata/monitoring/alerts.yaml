@@ -7,6 +7,7 @@ groups:
     for: 10m
     labels: {severity: critical}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudcontrollermanagerunavailable
       summary: No cloud-controller-manager is available.
       description: New Nodes stay tainted and load balancers are not updated. Run `cluster-cloud-operator doctor`.
   - alert: CloudOperatorDegraded
@@ -14,6 +15,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudoperatordegraded
       summary: The ClusterOperator cloud-controller-manager is Degraded.
       description: Cluster upgrades are blocked. Run `cluster-cloud-operator doctor`.
   - alert: CloudOperatorAbsent
@@ -21,6 +23,7 @@ groups:
     for: 15m
     labels: {severity: warning, namespace: openshift-cloud-controller-manager-operator}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudoperatorabsent
       summary: No leading cluster-cloud-operator is being scraped.
       description: Nothing is repaired, groups do not change, and its other alerts cannot fire. Run `cluster-cloud-operator doctor`.
   - alert: CloudNodesUninitialized
@@ -28,6 +31,7 @@ groups:
     for: 5m
     labels: {severity: warning}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudnodesuninitialized
       summary: Nodes have waited 10 minutes for the cloud-controller-manager.
       description: No pod is scheduled on them. Run `cluster-cloud-operator doctor`.
   - alert: CloudOperandRepairLoop
@@ -35,6 +39,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudoperandrepairloop
       summary: Something keeps changing the operator's objects.
       description: A {{ $labels.kind }} was repaired more than 10 times in 15 minutes.
   - alert: CloudAutoscalerUnavailable
@@ -42,6 +47,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudautoscalerunavailable
       summary: The cluster-autoscaler is not available.
       description: Groups do not grow or shrink with the load. Run `cluster-cloud-operator doctor`.
   - alert: CloudGroupDegraded
@@ -49,6 +55,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudgroupdegraded
       summary: A group of machines is Degraded.
       description: "{{ $labels.kind }} {{ $labels.group }} has a problem. Run `cluster-cloud-operator doctor`."
   - alert: CloudAWSCallsFailing
@@ -58,5 +65,6 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
+      runbook_url: https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#cloudawscallsfailing
       summary: Most of the operator's calls to AWS fail.
       description: Groups cannot be changed, and certificates are not approved.

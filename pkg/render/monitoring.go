@@ -2,7 +2,6 @@ package render
 
 import (
 	"io/fs"
-	"strings"
 
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,8 +10,6 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/bindata"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 )
-
-const runbooks = "https://github.com/cluster-cloud/cluster-cloud-operator/blob/main/docs/runbooks.md#"
 
 // Monitoring returns the ServiceMonitor and the alert rules. They are in no plan and not in the payload,
 // because their CRDs may be absent or come later.
@@ -25,11 +22,6 @@ func Monitoring(facts *cluster.Facts) (Bundle, error) {
 	text, err := fs.ReadFile(bindata.FS, "monitoring/alerts.yaml")
 	if err == nil {
 		err = yaml.UnmarshalStrict(text, &rules.Spec)
-	}
-	for _, group := range rules.Spec.Groups {
-		for _, rule := range group.Rules {
-			rule.Annotations["runbook_url"] = runbooks + strings.ToLower(rule.Alert)
-		}
 	}
 	return newBundle("monitoring", append(objects, rules)...), err
 }
