@@ -16,6 +16,7 @@ type Autoscaling struct {
 
 // ReadAutoscaling fills in Autoscaling. It reads nothing unless some group can scale.
 func (f *Facts) ReadAutoscaling(ctx context.Context, from Getter, groups []v1alpha1.NodeGroup) {
+	f.HasNodeGroups = len(groups) > 0
 	var longest time.Duration
 	for i := range groups {
 		if groups[i].CanScale() {

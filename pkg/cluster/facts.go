@@ -38,7 +38,8 @@ type Facts struct {
 	TLS             TLS
 	Images          Images
 	// Autoscaling is nil unless some NodeGroup can scale.
-	Autoscaling *Autoscaling
+	Autoscaling   *Autoscaling
+	HasNodeGroups bool
 
 	Sources
 }

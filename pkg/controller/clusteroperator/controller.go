@@ -47,6 +47,7 @@ type Reconciler struct {
 	timer    clock.Timer
 	leader   leaderWatch
 	server   serverVersion
+	request  requestState
 	// written is the ClusterOperator as we last wrote it, which the watch may not have seen yet.
 	written *configv1.ClusterOperator
 	// plan was rendered from facts. Most passes have the same facts, and rendering is most of their work.
@@ -82,6 +83,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		if !p.observation.Unmanaged {
 			p.observation.Problems = p.plan.Problems
 			r.apply(ctx, p)
+			r.requestCredentials(ctx, p, facts.HasNodeGroups)
 		}
 		if other := facts.OtherCCM; other != nil {
 			wakeAt = earlier(wakeAt, other.Expires)

@@ -88,6 +88,44 @@ func actions(holder reflect.Type) (found []string) {
 	return found
 }
 
+// shortened writes the actions with the CredentialsRequest's wildcards.
+func shortened(actions []string) []string {
+	actions = slices.Clone(actions)
+	for _, prefix := range []string{"autoscaling:Describe", "ec2:DescribeLaunchTemplate", "ec2:DeleteLaunchTemplate"} {
+		for i, action := range actions {
+			if strings.HasPrefix(action, prefix) {
+				actions[i] = prefix + "*"
+			}
+		}
+	}
+	return slices.Compact(actions)
+}
+
+func TestTheMintedPolicyFitsIntoAnIAMUser(t *testing.T) {
+	type statement struct {
+		Effect    string
+		Action    []string
+		Resource  string
+		Condition json.RawMessage `json:",omitempty"`
+	}
+	var request struct {
+		Spec struct {
+			ProviderSpec struct{ StatementEntries []statement }
+		}
+	}
+	text := string(must.Get(os.ReadFile(process.InCheckout("bindata", "node-groups", "aws-credentials-request.yaml"))))
+	must.Do(yaml.Unmarshal([]byte(strings.ReplaceAll(text, "policyCondition:", "condition:")), &request))
+	// The cloud-credential operator adds this, here for the longest name that a user can have.
+	self := statement{Effect: "Allow", Action: []string{"iam:GetUser"}, Resource: "arn:aws-us-gov:iam::123456789012:user/" + strings.Repeat("x", 64)}
+	minted := must.Get(json.Marshal(struct {
+		Version   string
+		Statement []statement
+	}{"2012-10-17", append(request.Spec.ProviderSpec.StatementEntries, self)}))
+	if t.Log(len(minted), "characters"); len(minted) > 2048 {
+		t.Error("IAM refuses an inline policy of more than 2,048")
+	}
+}
+
 func TestThePolicyAllowsWhatIsCalledAndNothingElse(t *testing.T) {
 	type statement struct {
 		Action                     []string
@@ -101,12 +139,12 @@ func TestThePolicyAllowsWhatIsCalledAndNothingElse(t *testing.T) {
 			ProviderSpec struct{ StatementEntries []statement }
 		}
 	}
-	must.Do(yaml.Unmarshal(must.Get(os.ReadFile(process.InCheckout("manifests", "0000_26_cloud-controller-manager-operator_13_credentialsrequest-aws-node-groups.yaml"))), &request))
+	must.Do(yaml.Unmarshal(must.Get(os.ReadFile(process.InCheckout("bindata", "node-groups", "aws-credentials-request.yaml"))), &request))
 
 	var allowed []string
 	for i, s := range policy.Statement {
 		allowed = append(allowed, s.Action...)
-		if requested := request.Spec.ProviderSpec.StatementEntries[i]; !slices.Equal(requested.Action, s.Action) ||
+		if requested := request.Spec.ProviderSpec.StatementEntries[i]; !slices.Equal(requested.Action, shortened(s.Action)) ||
 			requested.Resource != s.Resource || string(requested.PolicyCondition) != string(s.Condition) {
 			t.Errorf("the CredentialsRequest differs from the policy at %v", s.Action)
 		}

@@ -1,12 +1,10 @@
+# The operator applies this while the cluster has a group. It is not a template, so ccoctl reads it as it is.
+# It is docs/iam/operator-policy.json, but with three wildcards: IAM limits a user's inline policy to 2,048 characters.
 apiVersion: cloudcredential.openshift.io/v1
 kind: CredentialsRequest
 metadata:
   name: openshift-aws-node-groups
   namespace: openshift-cloud-credential-operator
-  annotations:
-    capability.openshift.io/name: CloudCredential+CloudControllerManager
-    include.release.openshift.io/self-managed-high-availability: "true"
-    include.release.openshift.io/single-node-developer: "true"
 spec:
   secretRef: {namespace: openshift-cloud-controller-manager, name: node-group-credentials}
   serviceAccountNames: [cluster-autoscaler, node-group-operator]
@@ -16,16 +14,13 @@ spec:
     statementEntries:
     - effect: Allow
       action:
-      - autoscaling:DescribeAutoScalingGroups
-      - autoscaling:DescribeLaunchConfigurations
-      - autoscaling:DescribeScalingActivities
+      - autoscaling:Describe*
       - ec2:DescribeDhcpOptions
       - ec2:DescribeImages
       - ec2:DescribeInstanceStatus
       - ec2:DescribeInstanceTypes
       - ec2:DescribeInstances
-      - ec2:DescribeLaunchTemplateVersions
-      - ec2:DescribeLaunchTemplates
+      - ec2:DescribeLaunchTemplate*
       - ec2:DescribeSecurityGroups
       - ec2:DescribeSpotInstanceRequests
       - ec2:DescribeSubnets
@@ -52,8 +47,7 @@ spec:
       - autoscaling:UpdateAutoScalingGroup
       - ec2:CreateLaunchTemplateVersion
       - ec2:CreateTags
-      - ec2:DeleteLaunchTemplate
-      - ec2:DeleteLaunchTemplateVersions
+      - ec2:DeleteLaunchTemplate*
       - ec2:TerminateInstances
       resource: "*"
       policyCondition: {"StringLike": {"aws:ResourceTag/clustercloud.io/owner": "*/*"}}
