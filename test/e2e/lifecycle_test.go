@@ -45,6 +45,7 @@ func TestAClustersLifeFromBootstrapToUninstall(t *testing.T) {
 		{"one apply makes the operator Available on masters that are not ready", s.install},
 		{"the log outlives the static Pod", s.removeStaticPod},
 		{"a new Node is initialised", s.addWorker},
+		{"the image serves Azure's CSI drivers", s.injectCredentials},
 		{"an upgrade is never unavailable or degraded, and publishes its version last", s.upgrade},
 		{"a CCM that crashes is reported with its cause, and the old version is kept", s.upgradeToCrashingCCM},
 		{"an uninstall leaves nothing of ours", s.uninstall},
@@ -165,6 +166,7 @@ func holds(status configv1.ClusterOperatorStatus, condition configv1.ClusterStat
 }
 
 func (s *site) upgrade(t *testing.T) {
+	defer s.watchHandovers(t)()
 	states := s.history(t, func() {
 		s.shell(t, strings.Join(manual.Blocks(t, "upgrade.md"), ""), "IMAGE="+operatorImage+":2.0.0", "VERSION=2.0.0", "CCM_IMAGE="+nextCCM)
 	})
