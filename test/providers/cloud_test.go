@@ -67,6 +67,12 @@ func startStub(t *testing.T) *stub {
 			http.Error(w, invalidLogin, http.StatusInternalServerError)
 			return
 		}
+		if r.URL.Path == "/v3/auth/tokens" {
+			w.Header().Set("X-Subject-Token", "t")
+			w.WriteHeader(http.StatusCreated)
+			fmt.Fprint(w, `{"token": {"catalog": []}}`)
+			return
+		}
 		for _, reply := range replies {
 			if strings.Contains(r.URL.Path, reply[0]) {
 				w.Header().Set("Content-Type", "application/json")

@@ -1,6 +1,6 @@
 //go:build providers
 
-// Package providers runs the real CCMs of the clouds that have no simulator here, from the pods that we render.
+// Package providers runs real CCMs against a stub: from the pods that we render, and on configs beside our own checks.
 package providers
 
 import (
@@ -69,10 +69,14 @@ const ibmConfig = "[global]\nversion = 1.1.0\n[kubernetes]\nconfig-file = KUBECO
 	"g2Credentials = /etc/vpc/ibmcloud_api_key\ng2ResourceGroupName = g\ng2VpcName = v\ng2workerServiceAccountID = a\ng2VpcSubnetNames = s\n" +
 	"g2EndpointOverride = SELF\niamEndpointOverride = SELF\nrmEndpointOverride = SELF\n"
 
-func TestTheRealProgramsAcceptOurPods(t *testing.T) {
+func requireOnlyLoopback(t *testing.T) {
 	if interfaces, err := net.Interfaces(); err != nil || len(interfaces) != 1 {
 		t.Fatal("these programs know addresses of real clouds: run `make test-providers`, which gives them only loopback")
 	}
+}
+
+func TestTheRealProgramsAcceptOurPods(t *testing.T) {
+	requireOnlyLoopback(t)
 	c, err := localcluster.Start(t.Context(), localcluster.Options{})
 	must.Succeed(t, err)
 	t.Cleanup(c.Stop)
