@@ -218,7 +218,7 @@ func TestInfrastructureInAFileMeetsTheRulesOfInstall(t *testing.T) {
 }
 
 func TestFilesPastALimitAreRefusedWhereverTheyAreGiven(t *testing.T) {
-	anchor := "a: &a " + strings.Repeat("x", 100<<10) + "\n"
+	anchor := "a: &a " + strings.Repeat("x", 40<<10) + "\n"
 	for name, c := range map[string]struct{ text, want string }{
 		"a long anchor":          {anchor + "b: [" + strings.Repeat("*a,", 5000) + "]", "aliases"},
 		"a wide anchor":          {"a: &a [" + strings.Repeat(`"",`, 1000) + "]\nb: [" + strings.Repeat("*a,", 1000) + "]", "aliases"},
@@ -234,10 +234,13 @@ func TestFilesPastALimitAreRefusedWhereverTheyAreGiven(t *testing.T) {
 			renderWith(t, onAWS, "cloud-config-file", c.text+"\n# kind: ConfigMap, data:").refused(c.want)
 			renderWith(t, infrastructureOf("{type: Azure}"), "cloud-config-file", c.text).refused(c.want)
 			renderWith(t, infrastructureOf("{type: VSphere}"), "cloud-config-file", c.text).refused(c.want)
-			renderWith(t, onOpenStack, "cloud-config-file", "[Global]", "credentials-file", c.text).refused(c.want)
+			renderWith(t, onOpenStack, "cloud-config-file", "[Global]", "credentials-file", c.text).refused("limit")
 		})
 	}
-	renderWith(t, strings.Repeat(anchor+"b: [*a, *a, *a]\n---\n", 5)).refused("aliases")
+	renderWith(t, strings.Repeat(anchor+"b: [*a, *a, *a]\n---\n", 10)).refused("aliases")
+	renderWith(t, onAWS, "cloud-config-file", "[Global]\n"+strings.Repeat("a = 1\n", 10_000)).refused("10,000 keys")
+	renderWith(t, infrastructureOf("{type: Azure}"), "cloud-config-file", "a:\n"+strings.Repeat("- 1\n", 10_000)).refused("10,000 keys")
+	renderWith(t, onAWS, "filename", "kind: NodeGroup\nspec: {taints: ["+strings.Repeat("x,", 2000)+"]}").refused("2,000 values")
 	renderWith(t, "[[[[[[{}]]]]]]").refused("Lists are nested")
 	if r := renderWith(t, onAWS+"---\n"+anchor+"b: [*a, *a, *a]"); r.err != nil {
 		t.Errorf("aliases within the limit: %v", r.err)

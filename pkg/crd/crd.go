@@ -103,6 +103,9 @@ func Validate(object runtime.Object) []*fault.Fault {
 func ValidateWritten(object *unstructured.Unstructured) []*fault.Fault {
 	r, fields := byKind[object.GetKind()](), object.Object
 	delete(fields, "status")
+	if countValues(fields["spec"]) > maxValues {
+		return []*fault.Fault{fault.Invalid("InvalidSpec", "spec has more than the limit of 2,000 values: remove what is not needed")}
+	}
 
 	var faults []*fault.Fault
 	_, _, unknown, _ := objectmeta.GetObjectMetaWithOptions(fields,
@@ -129,6 +132,24 @@ func ValidateWritten(object *unstructured.Unstructured) []*fault.Fault {
 	// The libraries walk maps in no fixed order, and a status must not change by itself.
 	slices.SortFunc(faults[len(unknown):], func(a, b *fault.Fault) int { return strings.Compare(a.Message, b.Message) })
 	return faults
+}
+
+// maxValues is far above what the CRDs' limits add up to. The validator compares each of its errors with every other.
+const maxValues = 2000
+
+func countValues(value any) int {
+	count := 1
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	case []any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	}
+	return count
 }
 
 // blocksRules reports whether the object lacks the shape that the rules in CEL rely on.

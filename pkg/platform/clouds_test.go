@@ -216,7 +216,7 @@ func BenchmarkConvertDocument(b *testing.B) {
 		{"YAML", configv1.VSpherePlatformType, "vcenter:\n", "  vc%d: {datacenters: [a, b], port: 443}\n", ""},
 		{"INI", configv1.VSpherePlatformType, "", "[VirtualCenter \"vc%d\"]\ndatacenters = a, b\n", ""},
 	} {
-		for _, kibibytes := range []int{64, 512} {
+		for _, kibibytes := range []int{8, 64} {
 			text := []byte(c.start)
 			for i := 0; len(text) < kibibytes<<10-200; i++ {
 				text = fmt.Appendf(text, c.item, i)

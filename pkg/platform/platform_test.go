@@ -168,7 +168,7 @@ func TestOpenStackConfig(t *testing.T) {
 // BenchmarkConvert shows linear growth as a steady MB/s, and B/op in step with the size.
 func BenchmarkConvert(b *testing.B) {
 	facts := awsFacts(configv1.AWSPlatformStatus{Region: "r"})
-	for _, kibibytes := range []int{64, 256, 1024} {
+	for _, kibibytes := range []int{8, 32, 64} {
 		var text strings.Builder
 		for i := 0; text.Len() < kibibytes<<10-200; i++ {
 			fmt.Fprintf(&text, "[Global]\nkey-%d = \"a # value\"\n[ServiceOverride \"%[1]d\"]\nService = ec2\nRegion = r%[1]d\nURL = e.local\n", i)

@@ -176,6 +176,14 @@ func CheckText(text string) error {
 	return nil
 }
 
+// MaxKeys is how many keys, sections and list items a config may have. The largest real ones have some hundreds.
+const MaxKeys = 10_000
+
+// TooManyKeys returns the error for a config that has more.
+func TooManyKeys() error {
+	return Invalid("it has more than the limit of 10,000 keys: remove what the CCM does not need")
+}
+
 // Missing returns the error for a platform that cannot do without a config.
 func Missing(platform configv1.PlatformType) error {
 	return fault.Invalid("CloudConfigMissing", "%s needs a cloud config, and it is missing or empty: "+

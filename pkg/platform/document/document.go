@@ -47,8 +47,21 @@ func (f Format) Parse(text string) (*Map, error) {
 		return New(), nil
 	case root.Kind != yaml.MappingNode:
 		return nil, cloud.Invalid("line %d: the config must be keys with their values", root.Line)
+	case countKeys(root) > cloud.MaxKeys:
+		return nil, cloud.TooManyKeys()
 	}
 	return &Map{node: root}, nil
+}
+
+func countKeys(node *yaml.Node) int {
+	count := len(node.Content)
+	if node.Kind == yaml.MappingNode {
+		count /= 2
+	}
+	for _, child := range node.Content {
+		count += countKeys(child)
+	}
+	return count
 }
 
 // Convert checks root against what the CCM reads, lets edit change it, and returns it once it has been read back.

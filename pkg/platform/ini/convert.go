@@ -27,6 +27,13 @@ func Convert[Schema any](text string, edit func(*File, *Schema, *cloud.Config) e
 	}
 
 	config.Text = file.Text()
+	keys := len(file.Sections)
+	for _, section := range file.Sections {
+		keys += len(section.Entries)
+	}
+	if keys > cloud.MaxKeys {
+		return cloud.Config{}, cloud.TooManyKeys()
+	}
 	written, err := parse(config.Text)
 	if err != nil || !slices.EqualFunc(file.Sections, written.Sections, sameSection) {
 		return cloud.Config{}, cloud.Invalid("a value from Infrastructure has a control character, which a config cannot hold: remove it")

@@ -42,11 +42,13 @@ func parse(text string) (*File, error) {
 	}
 	p.scanner.Init(p.lines, []byte(text), func(token.Position, string) { p.illegal = true }, scanner.ScanComments)
 
+	keys := 0
 	for p.next(); p.token != token.EOF; p.next() {
 		start := p.offset
 		var problem string
 		switch p.token {
 		case token.EOL, token.COMMENT:
+			continue
 		case token.LBRACK:
 			problem = p.header()
 		default:
@@ -54,6 +56,10 @@ func parse(text string) (*File, error) {
 		}
 		if problem != "" {
 			return nil, cloud.Invalid("line %d: %s", p.line(start), problem)
+		}
+		keys++
+		if keys > cloud.MaxKeys {
+			return nil, cloud.TooManyKeys()
 		}
 	}
 	return &p.file, nil

@@ -22,7 +22,7 @@ const (
 	// usualCloud is the entry that OpenShift and Horizon write.
 	usualCloud = "openstack"
 	// The YAML library compares each key of a map with every other.
-	maxCloudsSize = 128 << 10
+	maxCloudsSize = 64 << 10
 )
 
 // clouds is a clouds.yaml for gophercloud, which would else search this machine's folders.
@@ -38,7 +38,7 @@ var errorLine = regexp.MustCompile(`line \d+`)
 
 func parseClouds(text string) (clouds, error) {
 	if len(text) > maxCloudsSize {
-		return nil, errors.New("it is over the limit of 128 KiB: keep only the cluster's cloud")
+		return nil, errors.New("it is over the limit of 64 KiB: keep only the cluster's cloud")
 	}
 	if err := cluster.CheckYAML(text); err != nil {
 		return nil, err
