@@ -37,10 +37,12 @@ func TestAdviceFitsTheCloudAndTheKindOfCluster(t *testing.T) {
 		facts      *cluster.Facts
 		has, lacks []string
 	}{
-		"OpenShift on AWS":     {factsOf(configv1.AWSPlatformType, false), []string{"`oc ", "cluster tag"}, []string{"kubectl", "server list"}},
-		"kubeadm on OpenStack": {factsOf(configv1.OpenStackPlatformType, true), []string{"`kubectl ", "server list"}, []string{"`oc ", "cluster tag", "NodeIPFamilies"}},
-		"kubeadm on vSphere":   {factsOf(configv1.VSpherePlatformType, true), []string{"--control-plane-topology"}, []string{"clusterversion", "cluster tag"}},
-		"no Infrastructure":    {nil, []string{"`kubectl "}, []string{"`oc "}},
+		"OpenShift on AWS": {factsOf(configv1.AWSPlatformType, false), []string{"`oc ", "cluster tag"}, []string{"kubectl", "server list"}},
+		"kubeadm on OpenStack": {factsOf(configv1.OpenStackPlatformType, true),
+			[]string{"`kubectl ", "server list"}, []string{"`oc ", "cluster tag", "NodeIPFamilies"}},
+		"kubeadm on vSphere": {factsOf(configv1.VSpherePlatformType, true),
+			[]string{"--control-plane-topology"}, []string{"clusterversion", "cluster tag"}},
+		"no Infrastructure": {nil, []string{"`kubectl "}, []string{"`oc "}},
 	} {
 		advice := everyFix(test.facts)
 		for _, text := range test.has {

@@ -36,7 +36,7 @@ var nodeCauses = []cause{
 	{"ClusterTagMissing", regexp.MustCompile(`failed to find ClusterID|no ClusterID found`)},
 	{"NodeAddressMismatch", regexp.MustCompile(`provided node ip for node|node address from cloud provider that matches ip`)},
 	{"NodeNameMismatch", regexp.MustCompile(`InvalidInstanceID\.Malformed`)},
-	{"InstanceAmbiguous", regexp.MustCompile(`multiple results where only one expected|multiple instances found|[Mm]ultiple (VMs|vms) found`)},
+	{"InstanceAmbiguous", regexp.MustCompile(`multiple results where only one expected|multiple instances found|Multiple VMs found`)},
 	{"InstanceNotFound", regexp.MustCompile(`instance not found|InvalidInstanceID\.NotFound|no instances found|failed to find object|No VM found|[Nn]ode not found`)},
 }
 

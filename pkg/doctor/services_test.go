@@ -45,10 +45,12 @@ func TestWhatIsSaidOfAService(t *testing.T) {
 		events []corev1.Event
 		want   string
 	}{
-		"it keeps failing":   {events: []corev1.Event{failed, event("EnsuringLoadBalancer", 1, "")}, want: "LoadBalancerFailed gets no load balancer"},
+		"it keeps failing": {events: []corev1.Event{failed, event("EnsuringLoadBalancer", 1, "")},
+			want: "LoadBalancerFailed gets no load balancer"},
 		"on its credentials": {events: []corev1.Event{event("SyncLoadBalancerFailed", 1, "AccessDenied")}, want: "CredentialsRefused gets no"},
 		"it failed at first": {change: served, events: []corev1.Event{event("EnsuredLoadBalancer", 1, ""), failed}},
-		"it fails since":     {change: served, events: []corev1.Event{failed, event("EnsuredLoadBalancer", 9, "")}, want: "LoadBalancerFailed cannot be updated"},
+		"it fails since": {change: served, events: []corev1.Event{failed, event("EnsuredLoadBalancer", 9, "")},
+			want: "LoadBalancerFailed cannot be updated"},
 		"it failed long ago": {change: served, events: []corev1.Event{event("SyncLoadBalancerFailed", 40, "")}},
 		"nobody tries":       {want: "LoadBalancerPending no CCM has reported"},
 		"it is new":          {change: func(s *corev1.Service) { s.CreationTimestamp = metav1.NewTime(now) }},
@@ -65,7 +67,8 @@ func TestWhatIsSaidOfAService(t *testing.T) {
 		n := &notes{check: checkServices}
 		e.checkServices(t.Context(), n)
 		id, evidence, _ := strings.Cut(test.want, " ")
-		if (len(n.findings) == 0) != (id == "") || id != "" && (n.findings[0].ID != id || !strings.Contains(n.findings[0].Evidence[0], evidence)) {
+		if (len(n.findings) == 0) != (id == "") ||
+			id != "" && (n.findings[0].ID != id || !strings.Contains(n.findings[0].Evidence[0], evidence)) {
 			t.Errorf("%s: got %+v", name, n.findings)
 		}
 	}

@@ -97,7 +97,8 @@ func (e *examination) checkAutoscaler(ctx context.Context, n *notes) {
 }
 
 func (e *examination) checkDeployment(ctx context.Context, n *notes, deployment *appsv1.Deployment) status.Workload {
-	workload := status.ObserveDeployment(deployment, e.surroundings(ctx, n, deployment.Namespace, deployment.Spec.Selector, &deployment.Spec.Template))
+	around := e.surroundings(ctx, n, deployment.Namespace, deployment.Spec.Selector, &deployment.Spec.Template)
+	workload := status.ObserveDeployment(deployment, around)
 	n.addPodProblems(workload.Problems)
 	return workload
 }

@@ -33,7 +33,8 @@ func cacheOptions() cache.Options {
 
 		&certificatesv1.CertificateSigningRequest{}: {Transform: approver.Slim},
 
-		&coordinationv1.Lease{}: {Namespaces: namespaces(cluster.Namespace), Field: fields.OneTermEqualSelector("metadata.name", cluster.CCMLease)},
+		&coordinationv1.Lease{}: {Namespaces: namespaces(cluster.Namespace),
+			Field: fields.OneTermEqualSelector("metadata.name", cluster.CCMLease)},
 	}
 	for _, kind := range apply.Kinds() {
 		settings := cache.ByObject{Namespaces: namespaces(kind.Namespaces...), Label: labels.NewSelector().Add(*ours)}

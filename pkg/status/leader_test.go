@@ -43,11 +43,14 @@ func TestWhetherACCMWorks(t *testing.T) {
 
 		"a leader died, and is a standby": {tenure: second, crash: &crash{ago: minute}, problems: "PodCrashing NoLeader"},
 		"and the next has lasted":         {tenure: 40 * second, crash: &crash{ago: minute}, works: true, mayPublishIt: true},
-		"but is an old pod":               {tenure: 40 * second, crash: &crash{ago: minute}, rolling: true, problems: "PodCrashing", works: true},
-		"the Lease is the dead leader's":  {tenure: time.Hour, silent: 41 * second, crash: &crash{ago: 40 * second}, problems: "PodCrashing", works: true},
+		"but is an old pod": {tenure: 40 * second, crash: &crash{ago: minute}, rolling: true,
+			problems: "PodCrashing", works: true},
+		"the Lease is the dead leader's": {tenure: time.Hour, silent: 41 * second, crash: &crash{ago: 40 * second},
+			problems: "PodCrashing", works: true},
 		"leaders die after two minutes": {tenure: 100 * second, crash: &crash{ago: 100 * second, ran: 2 * minute, restarts: 4},
 			problems: "PodCrashing", works: true},
-		"until one has lasted five":    {tenure: 5 * minute, crash: &crash{ago: 5 * minute, ran: 2 * minute, restarts: 4}, works: true, mayPublishIt: true},
+		"until one has lasted five": {tenure: 5 * minute, crash: &crash{ago: 5 * minute, ran: 2 * minute, restarts: 4},
+			works: true, mayPublishIt: true},
 		"a new leader after a reboot":  {tenure: second, crash: &crash{ago: minute, reason: "Unknown"}, works: true},
 		"a new leader, long after one": {tenure: second, crash: &crash{ago: time.Hour}, works: true},
 	} {
@@ -92,7 +95,8 @@ W0101 10:00:00.2 1 core.go:53] failed to start cloud node controller: cloud prov
 E0101 10:00:00.3 1 core.go:95] Failed to start service controller
 `
 	around := Surroundings{Secrets: fault.Secrets{"hunter2"}}
-	if got := around.IdleIn(&corev1.Pod{}, log); !strings.Contains(got.Message, "region nowhere") || strings.Contains(got.Message, "hunter2") {
+	got := around.IdleIn(&corev1.Pod{}, log)
+	if !strings.Contains(got.Message, "region nowhere") || strings.Contains(got.Message, "hunter2") {
 		t.Errorf("got %q", got.Message)
 	}
 	if got := around.IdleIn(&corev1.Pod{}, "E0101 10:00:00.3 1 core.go:95] Failed to start service controller\n"); got != nil {
@@ -102,7 +106,8 @@ E0101 10:00:00.3 1 core.go:95] Failed to start service controller
 
 func TestARolloutThatLeavesNoCCMWorkingIsDegradedSooner(t *testing.T) {
 	for available, want := range map[int32]time.Duration{0: 90 * time.Second, 1: 2 * time.Minute} {
-		observation := Observation{Workloads: []Workload{{Essential: true, Available: available, Problems: []*fault.Fault{fault.New("PodCrashing", "")}}}}
+		observation := Observation{Workloads: []Workload{{Essential: true, Available: available,
+			Problems: []*fault.Fault{fault.New("PodCrashing", "")}}}}
 		rolling := configv1.ClusterOperatorStatus{Conditions: []Condition{NewCondition(configv1.OperatorProgressing, true, "RollingOut", "")}}
 		first, next := Derive(rolling, observation, noon)
 		then, _ := Derive(first, observation, next)

@@ -63,7 +63,8 @@ func (s *site) watchHandovers(t *testing.T) (check func()) {
 			if !ok {
 				return
 			}
-			if before.AcquireTime != nil && !before.AcquireTime.Equal(lease.Spec.AcquireTime) && *lease.Spec.HolderIdentity != *before.HolderIdentity {
+			if before.AcquireTime != nil && !before.AcquireTime.Equal(lease.Spec.AcquireTime) &&
+				*lease.Spec.HolderIdentity != *before.HolderIdentity {
 				handovers++
 				gap := lease.Spec.AcquireTime.Sub(before.RenewTime.Time)
 				t.Logf("%s leads %.1f s after the last renewal of the one before", *lease.Spec.HolderIdentity, gap.Seconds())

@@ -88,7 +88,8 @@ func TestNoVersionIsPublishedOverALeaderThatKeepsDying(t *testing.T) {
 	w.upgrade("2.0.0")
 	w.clock.Step(35 * time.Second)
 	editStatus(w, deployment(awsCCM), func(d *appsv1.Deployment) {
-		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: 2, UpdatedReplicas: 2, ReadyReplicas: 2, AvailableReplicas: 2}
+		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation,
+			Replicas: 2, UpdatedReplicas: 2, ReadyReplicas: 2, AvailableReplicas: 2}
 	})
 	t.Log("Both new pods are available, but the Lease is still the old leader's.")
 	w.becomes(progressing, true, "RollingOut", "to lead for 35 seconds")

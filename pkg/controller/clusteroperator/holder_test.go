@@ -18,6 +18,7 @@ func TestWhenTheHolderIsKnownToHaveEnded(t *testing.T) {
 		return state{Terminated: &corev1.ContainerStateTerminated{StartedAt: at(from), FinishedAt: at(to)}}
 	}
 	waiting := state{Waiting: &corev1.ContainerStateWaiting{}}
+	lost := state{Terminated: &corev1.ContainerStateTerminated{}}
 	pod := func(node string, now, last state) corev1.Pod {
 		return corev1.Pod{Spec: corev1.PodSpec{NodeName: node},
 			Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: now, LastTerminationState: last}}}}
@@ -48,7 +49,7 @@ func TestWhenTheHolderIsKnownToHaveEnded(t *testing.T) {
 		"only the standby has ended":            {pods: []corev1.Pod{pod(a, running(0), state{}), failed(pod(b, ran(0, 201), state{}))}},
 		"no pod is known":                       {pods: []corev1.Pod{standby}},
 		"its Node is lost, and its pod Failed":  {pods: []corev1.Pod{failed(pod(a, running(0), state{}))}},
-		"the kubelet has lost the container":    {pods: []corev1.Pod{failed(pod(a, state{Terminated: &corev1.ContainerStateTerminated{}}, state{}))}},
+		"the kubelet has lost the container":    {pods: []corev1.Pod{failed(pod(a, lost, state{}))}},
 		"it was renewed after that end":         {pods: []corev1.Pod{failed(pod(a, ran(0, 190), state{}))}},
 		"what ended had started too late":       {pods: []corev1.Pod{failed(pod(a, ran(150, 201), state{}))}},
 		"a restart may have taken it":           {renewed: 100, pods: []corev1.Pod{pod(a, ran(0, 100), state{})}},
@@ -56,10 +57,12 @@ func TestWhenTheHolderIsKnownToHaveEnded(t *testing.T) {
 		"another pod there was forced out":      {pods: []corev1.Pod{ended, pod(a, running(0), state{})}},
 		"unknown host, and it may be a standby": {holder: "other_1", pods: []corev1.Pod{ended, standby}},
 		"unknown host, and a pod says nothing":  {holder: "other_1", pods: []corev1.Pod{ended, pod(b, waiting, state{})}},
-		"unknown host, and the rest came later": {holder: "other_1", pods: []corev1.Pod{ended, pod(b, running(150), state{}), late, {}}, want: true},
+		"unknown host, and the rest came later": {holder: "other_1",
+			pods: []corev1.Pod{ended, pod(b, running(150), state{}), late, {}}, want: true},
 	} {
 		half := func(second int64) *metav1.MicroTime { return new(metav1.NewMicroTime(at(second).Add(time.Second / 2))) }
-		lease := coordinationv1.LeaseSpec{HolderIdentity: new(cmp.Or(test.holder, "a_1")), AcquireTime: half(100), RenewTime: half(cmp.Or(test.renewed, 200))}
+		lease := coordinationv1.LeaseSpec{HolderIdentity: new(cmp.Or(test.holder, "a_1")),
+			AcquireTime: half(100), RenewTime: half(cmp.Or(test.renewed, 200))}
 		if got := holderHasEnded(lease, test.pods, nodes); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}

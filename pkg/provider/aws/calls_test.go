@@ -116,7 +116,8 @@ func TestTheMintedPolicyFitsIntoAnIAMUser(t *testing.T) {
 	text := string(must.Get(os.ReadFile(process.InCheckout("bindata", "node-groups", "aws-credentials-request.yaml"))))
 	must.Do(yaml.Unmarshal([]byte(strings.ReplaceAll(text, "policyCondition:", "condition:")), &request))
 	// The cloud-credential operator adds this, here for the longest name that a user can have.
-	self := statement{Effect: "Allow", Action: []string{"iam:GetUser"}, Resource: "arn:aws-us-gov:iam::123456789012:user/" + strings.Repeat("x", 64)}
+	self := statement{Effect: "Allow", Action: []string{"iam:GetUser"},
+		Resource: "arn:aws-us-gov:iam::123456789012:user/" + strings.Repeat("x", 64)}
 	minted := must.Get(json.Marshal(struct {
 		Version   string
 		Statement []statement
