@@ -79,7 +79,7 @@ func parseDocuments(path, text string) ([]Document, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: document %d is not valid YAML or JSON: %s", path, number, withoutQuotedText(err))
+			return nil, fmt.Errorf("%s: document %d is not valid YAML or JSON: %s", path, number, cmp.Or(PastedText(string(chunk)), withoutQuotedText(err)))
 		}
 		for _, value := range values {
 			if err := checkDepth(value); err != nil {

@@ -39,3 +39,23 @@ func ReadText(path string) (string, error) {
 	}
 	return Text(string(saved))
 }
+
+// PastedText names the first line with something that comes with pasted text, that YAML forbids, and that its
+// parsers' messages do not name. It is for a text that did not parse, and is empty if there is no such line.
+func PastedText(text string) string {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		switch indented := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(indented, "\t") && !strings.HasPrefix(strings.TrimSpace(text), "{"):
+			return fmt.Sprintf("line %d is indented with a tab: use spaces", number)
+		case strings.HasPrefix(indented, "\u00a0") || strings.Contains(line, ":\u00a0"):
+			return fmt.Sprintf("line %d has a no-break space: replace it with a plain one", number)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("line %d is a fence of Markdown: remove it", number)
+		case strings.HasPrefix(indented, "//"):
+			return fmt.Sprintf("line %d is a comment with //: remove it", number)
+		}
+	}
+	return ""
+}

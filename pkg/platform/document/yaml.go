@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 )
 
@@ -44,6 +45,9 @@ func syntaxError(text string, err error) error {
 	if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
 		before, _, _ := strings.Cut(text, "*"+match[1])
 		return cloud.Invalid("line %d: a value starts with *, which YAML reads as an alias: put it in double quotes", 1+strings.Count(before, "\n"))
+	}
+	if cause := cluster.PastedText(text); cause != "" {
+		return cloud.Invalid("%s", cause)
 	}
 	where := "the text"
 	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {

@@ -45,6 +45,9 @@ func parseClouds(text string) (clouds, error) {
 	}
 	var file clientconfig.Clouds
 	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+		if cause := cluster.PastedText(text); cause != "" {
+			return nil, errors.New(cause)
+		}
 		// The library's message may quote a password.
 		return nil, fmt.Errorf("the CCM cannot read %s: check the indentation, remove repeated keys, and put a password in double quotes",
 			cmp.Or(errorLine.FindString(err.Error()), "it"))
