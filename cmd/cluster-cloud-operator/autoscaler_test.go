@@ -59,8 +59,9 @@ func TestTheAutoscalerIsRenderedOnlyForAGroupThatCanScale(t *testing.T) {
 	for want, r := range map[string]*rendered{
 		"aws.region":                   renderWith(t, onAWS, "filename", scalingGroup),
 		`unknown field "spec.minimum"`: renderWith(t, infrastructureOf(govCloud), "filename", scalingGroup+"  minimum: 1\n"),
-		`kind "NodeGroups"`:            renderWith(t, infrastructureOf(govCloud), "filename", strings.Replace(scalingGroup, "NodeGroup", "NodeGroups", 1)),
-		"spec.minSize":                 renderWith(t, infrastructureOf(govCloud), "filename", scalingGroup+"  minSize: 6\n"),
+		`kind "NodeGroups"`: renderWith(t, infrastructureOf(govCloud), "filename", strings.Replace(scalingGroup, "NodeGroup",
+			"NodeGroups", 1)),
+		"spec.minSize": renderWith(t, infrastructureOf(govCloud), "filename", scalingGroup+"  minSize: 6\n"),
 	} {
 		if r.err == nil || !strings.Contains(r.err.Error(), want) || len(r.files) > 0 {
 			t.Errorf("want an error with %q and no output, got %v", want, r.err)

@@ -246,11 +246,13 @@ func TestUsersTextStaysText(t *testing.T) {
 		"kind: CloudOperator\nspec: {cloudControllerManager: {extraArgs: [\"--cluster-name="+escaped[1:]+"]}}")
 	want := strings.Replace(text, "$(F) $$", "$$(F) $$$$", 1)
 	var deployment appsv1.Deployment
-	if err := yaml.Unmarshal([]byte(r.files["manifests/deployment-openstack-cloud-controller-manager.yaml"]), &deployment); err != nil || r.err != nil {
+	if err := yaml.Unmarshal([]byte(r.files["manifests/deployment-openstack-cloud-controller-manager.yaml"]), &deployment); err != nil ||
+		r.err != nil {
 		t.Fatal(err, r.err)
 	}
 	container := deployment.Spec.Template.Spec.Containers[0]
-	if !slices.Contains(container.Args, "--cluster-name="+want) || !slices.Contains(container.Env, corev1.EnvVar{Name: "NO_PROXY", Value: want}) {
+	if !slices.Contains(container.Args, "--cluster-name="+want) || !slices.Contains(container.Env, corev1.EnvVar{Name: "NO_PROXY",
+		Value: want}) {
 		t.Errorf("got %q and %v", container.Args, container.Env)
 	}
 }

@@ -79,7 +79,8 @@ func parseDocuments(path, text string) ([]Document, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: document %d is not valid YAML or JSON: %s", path, number, cmp.Or(PastedText(string(chunk)), withoutQuotedText(err)))
+			cause := cmp.Or(PastedText(string(chunk)), withoutQuotedText(err))
+			return nil, fmt.Errorf("%s: document %d is not valid YAML or JSON: %s", path, number, cause)
 		}
 		for _, value := range values {
 			if err := checkDepth(value); err != nil {
@@ -152,8 +153,9 @@ func appendObjects(documents []Document, document Document, listDepth int) (_ []
 	if listDepth == maxListDepth {
 		return nil, fmt.Errorf("%s: its Lists are nested deeper than the limit of %d: put the objects in one List", document.Path, maxListDepth)
 	}
+	itemKind := strings.TrimSuffix(head.Kind, "List")
 	for _, item := range head.Items {
-		documents, err = appendObjects(documents, Document{Path: document.Path, Kind: strings.TrimSuffix(head.Kind, "List"), JSON: item}, listDepth+1)
+		documents, err = appendObjects(documents, Document{Path: document.Path, Kind: itemKind, JSON: item}, listDepth+1)
 		if err != nil {
 			return nil, err
 		}

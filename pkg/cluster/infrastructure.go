@@ -25,7 +25,8 @@ func IsRegionName(name string) bool { return regionName.MatchString(name) }
 // IsAPIServerURL reports whether address is https://host or https://host:port, and no more.
 func IsAPIServerURL(address string) bool {
 	parsed, err := url.Parse(address)
-	return err == nil && parsed.Scheme == "https" && parsed.Hostname() != "" && parsed.User == nil && strings.Trim(parsed.RequestURI(), "/") == ""
+	return err == nil && parsed.Scheme == "https" && parsed.Hostname() != "" && parsed.User == nil &&
+		strings.Trim(parsed.RequestURI(), "/") == ""
 }
 
 // checkInfrastructure holds a file or a cluster to the rules of `install`'s flags. A fact may be absent.

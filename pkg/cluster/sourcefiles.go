@@ -70,7 +70,8 @@ func (f Files) holder(path, name string, kinds []client.Object) (Source, error) 
 		}
 		return holders[0].source(object)
 	}
-	return Source{}, fmt.Errorf("%s has Kubernetes objects, but not exactly one %s to use: keep only that one", path, strings.Join(names, " or "))
+	return Source{}, fmt.Errorf("%s has Kubernetes objects, but not exactly one %s to use: keep only that one",
+		path, strings.Join(names, " or "))
 }
 
 func (d Document) source(object client.Object) (Source, error) {

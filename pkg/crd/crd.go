@@ -110,7 +110,8 @@ func ValidateWritten(object *unstructured.Unstructured) []*fault.Fault {
 	var faults []*fault.Fault
 	_, _, unknown, _ := objectmeta.GetObjectMetaWithOptions(fields,
 		objectmeta.ObjectMetaOptions{DropMalformedFields: true, ReturnUnknownFieldPaths: true}) // With that option it cannot fail.
-	unknown = append(unknown, pruning.PruneWithOptions(fields, r.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	unknown = append(unknown, pruning.PruneWithOptions(fields, r.structure, true,
+		schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	for _, path := range unknown {
 		faults = append(faults, fault.Invalid("InvalidSpec", "unknown field %.200q: check its spelling, letter case and indentation", path))
 	}

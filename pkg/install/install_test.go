@@ -144,7 +144,8 @@ func TestConfigAndCredentialsArePrintedAsGiven(t *testing.T) {
 
 	options.CredentialsFile = file(t, samples.CloudsYAML("p"))
 	objects, warnings = printFor(t, options)
-	if objects.data(t, "Secret", "openstack-cloud-credentials", "clouds.yaml") != base64.StdEncoding.EncodeToString([]byte(samples.CloudsYAML("p"))) || warnings != "" {
+	if objects.data(t, "Secret", "openstack-cloud-credentials",
+		"clouds.yaml") != base64.StdEncoding.EncodeToString([]byte(samples.CloudsYAML("p"))) || warnings != "" {
 		t.Errorf("the Secret is not the file, or there are warnings: %s", warnings)
 	}
 

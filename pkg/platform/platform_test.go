@@ -144,8 +144,9 @@ func TestOpenStackConfig(t *testing.T) {
 		inTree   = "[Global]|secret-name=openstack-credentials|secret-namespace=kube-system"
 	)
 	for name, test := range map[string]conversion{
-		"in-tree": {in: inTree + "|[BlockStorage]|ignore-volume-az=true|[LoadBalancer]|use-octavia=false|max-shared-lb=3|subnet-id=s", warnings: "SettingIgnored",
-			want: "[Global]" + clouds + "|[LoadBalancer]|max-shared-lb=3|subnet-id=s|manage-security-groups=true"},
+		"in-tree": {in: inTree + "|[BlockStorage]|ignore-volume-az=true|[LoadBalancer]|use-octavia=false|max-shared-lb=3|subnet-id=s",
+			warnings: "SettingIgnored",
+			want:     "[Global]" + clouds + "|[LoadBalancer]|max-shared-lb=3|subnet-id=s|manage-security-groups=true"},
 		"a leftover kubeconfig-path": {in: inTree + "|kubeconfig-path=/var/lib/kubelet/kubeconfig|region=r", want: "[Global]|region=r" + clouds + "|[LoadBalancer]" + defaults},
 		"already migrated, with its own cloud": {in: "[Global]|use-clouds=yes|cloud=mine",
 			want: "[Global]|use-clouds=yes|cloud=mine|clouds-file=/etc/openstack/secret/clouds.yaml|[LoadBalancer]" + defaults},

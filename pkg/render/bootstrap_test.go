@@ -72,7 +72,8 @@ func TestUnusableAzureCredentialsRollNoPod(t *testing.T) {
 }
 
 func TestAMachinesOwnIdentityNeedsNoSecretWithoutOpenShift(t *testing.T) {
-	for name, config := range map[string]string{"azure": `{"useManagedIdentityExtension": true, ` + samples.AzurePlace + `}`, "gcp": "[global]\n"} {
+	for name, config := range map[string]string{"azure": `{"useManagedIdentityExtension": true, ` + samples.AzurePlace + `}`,
+		"gcp": "[global]\n"} {
 		sample := samples.Of(name)
 		sample.Config[cluster.CloudConfKey], sample.Secret = config, nil
 		facts := sample.Facts()

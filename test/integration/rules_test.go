@@ -45,7 +45,8 @@ var olderSpecs = []specCase{
 	{workers, "aws: {rootVolume: {type: gp2, iops: 3000}}", "gp2 has none"},
 	{workers, "aws: {rootVolume: {type: gp2, throughputMiBps: 200}}", "only gp3"},
 	{members, "volume: {type: io1}", "volume.iops: Required"},
-	{members, "members: [{name: a, address: 10.0.0.1, " + inSubnet + "}, {name: b, address: 10.0.0.1, " + inSubnet + "}, {name: c, " + inSubnet + "}]",
+	{members, "members: [{name: a, address: 10.0.0.1, " + inSubnet + "}, {name: b, address: 10.0.0.1, " + inSubnet + "}, {name: c, " +
+		"" + inSubnet + "}]",
 		"the same address"},
 	{members, "members: [{name: a, address: 10.0.0.01, " + inSubnet + "}]", "members[0].address"},
 	{members, "aws: {targetGroupARNs: [api]}", "targetGroupARNs[0]"},
@@ -67,7 +68,8 @@ var otherSpecs = []specCase{
 	{settings, "cloudControllerManager: {extraArgs: [--cloud-config=x]}", "the operator sets this flag"},
 	{settings, "cloudControllerManager: {resources: {requests: {cpu: much}}}", "requests.cpu"},
 
-	{workers, "{labels: {example.com/a--b.c: d}, taints: [{key: x.y-z/a, effect: NoExecute}], aws: {rootVolume: {type: io2, iops: 3000}}}", ""},
+	{workers, "{labels: {example.com/a--b.c: d}, taints: [{key: x.y-z/a, effect: NoExecute}], aws: {rootVolume: {type: io2, iops: 3000}}}",
+		""},
 	{workers, "{size: 2, maxSize: null, rollout: {maxSurge: 25%}}", ""},
 	{workers, "aws: {rootVolume: {sizeGiB: 999999}}", "rootVolume.sizeGiB"},
 	{workers, "joinTimeoutMinutes: 0", "joinTimeoutMinutes"},
@@ -80,7 +82,8 @@ var otherSpecs = []specCase{
 	{workers, "aws: {imageId: ami-01234567}", `unknown field "spec.aws.imageId"`},
 	{workers, "aws: {tags: {'aws:a': b}}", "are reserved"},
 
-	{members, "controlPlane: {podSubnet: '10.244.0.0/16,fd00:10::/56', serviceSubnet: '', certSANs: ['*.a.example.com', 10.0.0.1, 'fd00::1']}", ""},
+	{members, "controlPlane: {podSubnet: '10.244.0.0/16,fd00:10::/56', serviceSubnet: '', certSANs: ['*.a.example.com', 10.0.0.1, " +
+		"'fd00::1']}", ""},
 	{members, "{existingCluster: {}, controlPlane: {externalEtcdEndpoints: ['https://etcd:2379']}, members: [{name: a, address: 10.0.0.10, " +
 		inSubnet + "}, {name: b, " + inSubnet + "}]}", ""},
 	{members, "binary: {url: 'https://example.com/a@v1', sha256: " + strings.Repeat("a", 64) + "}", ""},
@@ -126,7 +129,8 @@ func TestAFileIsRefusedWhenTheAPIServerWouldRefuseIt(t *testing.T) {
 				t.Errorf("%s: in a %s it gets %v, want %q", text, where, err, refusal)
 			}
 		}
-		if inFile != nil && (strings.Contains(inFile.Error(), "hunter2") || !strings.Contains(inFile.Error(), "objects.yaml: "+object.GetKind())) {
+		if inFile != nil && (strings.Contains(inFile.Error(), "hunter2") || !strings.Contains(inFile.Error(),
+			"objects.yaml: "+object.GetKind())) {
 			t.Errorf("the message has the password, or lacks the file and the object: %v", inFile)
 		}
 	}

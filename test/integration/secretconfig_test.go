@@ -43,7 +43,8 @@ func TestAPasswordInTheConfigStaysInSecrets(t *testing.T) {
 			return err
 		}
 		volume := get(w, deployment(openStackCCM)).Spec.Template.Spec.Volumes[0]
-		if !strings.Contains(string(mounted.Data[cluster.CloudConfKey]), "hunter2") || volume.Secret == nil || volume.Secret.SecretName != mounted.Name {
+		if !strings.Contains(string(mounted.Data[cluster.CloudConfKey]), "hunter2") || volume.Secret == nil ||
+			volume.Secret.SecretName != mounted.Name {
 			return fmt.Errorf("the pods mount %v", volume)
 		}
 		var all corev1.ConfigMapList

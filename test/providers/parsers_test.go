@@ -35,8 +35,9 @@ const (
 	namedCloud  = useClouds + "|cloud = openstack"
 	inlineLogin = "[Global]|auth-url = SELF/v3|username = u|password = p|tenant-id = t|domain-name = d"
 	awsGlobal   = "[Global]|Region = us-east-1|VPC = vpc-1|SubnetID = subnet-1|KubernetesClusterID = c"
-	azureYAML   = "tenantId: adfs|subscriptionId: s|resourceGroup: rg|location: here|resourceManagerEndpoint: SELF|aadClientId: c|aadClientSecret: p"
-	azureJSON   = `{"aadClientId": "c", "aadClientSecret": "p", "tenantId": "adfs", "subscriptionId": "s", "resourceManagerEndpoint": "SELF"`
+	azureYAML   = "tenantId: adfs|subscriptionId: s|resourceGroup: rg|location: here|resourceManagerEndpoint: SELF|aadClientId: " +
+		"c|aadClientSecret: p"
+	azureJSON = `{"aadClientId": "c", "aadClientSecret": "p", "tenantId": "adfs", "subscriptionId": "s", "resourceManagerEndpoint": "SELF"`
 )
 
 func auth(keys string) string {

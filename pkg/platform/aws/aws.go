@@ -72,10 +72,12 @@ var zoneRegion = regexp.MustCompile(`^([a-zA-Z]+-)+\d+`)
 func checkGlobal(global *ini.Section) error {
 	for _, entry := range global.All("NodeIPFamilies") {
 		if !entry.Bare && entry.Value != "ipv4" && entry.Value != "ipv6" {
-			return cloud.Invalid("line %d: with this NodeIPFamilies the CCM gives Nodes no address: write one family a line, as ipv4 or ipv6", entry.Line)
+			return cloud.Invalid("line %d: with this NodeIPFamilies the CCM gives Nodes no address: write one family a line, as ipv4 or ipv6",
+				entry.Line)
 		}
 	}
-	if mode := global.Last("ClusterServiceLoadBalancerHealthProbeMode"); !slices.Contains([]string{"", "Shared", "ServiceNodePort"}, mode.Value) {
+	mode := global.Last("ClusterServiceLoadBalancerHealthProbeMode")
+	if !slices.Contains([]string{"", "Shared", "ServiceNodePort"}, mode.Value) {
 		return cloud.Invalid("line %d: %s must be Shared or ServiceNodePort, in that letter case", mode.Line, mode.Key)
 	}
 	if zone := global.Last("Zone"); zone.Value != "" && !zoneRegion.MatchString(zone.Value) {

@@ -85,7 +85,8 @@ func credentialsInFile(saved string) (*Credentials, error) {
 		o.ConfigFiles, o.CredentialsFiles = []string{}, []string{fmt.Sprint("/dev/fd/", reader.Fd())}
 	})
 	if link, ok := errors.AsType[config.SharedConfigAssumeRoleError](err); ok {
-		return nil, fmt.Errorf("source_profile leads to no credentials: add the section [%s], with no word before the name, and its keys", link.Profile)
+		return nil, fmt.Errorf("source_profile leads to no credentials: add the section [%s], with no word before the name, and its keys",
+			link.Profile)
 	}
 	if _, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
 		return nil, errors.New("there is no [default] profile: rename the one to use")

@@ -14,11 +14,13 @@ const (
 	loadBalancersKey = "multipleStandardLoadBalancerConfigurations"
 )
 
+var loadBalancer = document.Keys{"allowServicePlacement": document.Bool}.With(document.Text, "name", "primaryVMSet")
+
 // shape has the keys that the CCM reads.
 var shape = document.Keys{
 	probeModeKey:      document.OneOf("servicenodeport", "shared"),
 	poolTypeKey:       document.OneOf("nodeIPConfiguration", "nodeIP", "podIP"),
-	loadBalancersKey:  document.ListOf{Item: document.Keys{"allowServicePlacement": document.Bool}.With(document.Text, "name", "primaryVMSet")},
+	loadBalancersKey:  document.ListOf{Item: loadBalancer},
 	"cloudConfigType": document.OneOf("file", "secret", "merge"),
 	"tagsMap":         document.MapOf{Value: document.Text},
 
@@ -66,7 +68,8 @@ func checkSettings(root *document.Map, config *cloud.Config) error {
 		config.Warn("SettingIgnored", "line %d: the CCM takes this vmType for standard: write standard, vmss or vmssflex", root.Line("vmType"))
 	}
 	if sku != "standard" && sku != "basic" {
-		config.Warn("SettingIgnored", "line %d: the CCM takes this loadBalancerSku for basic: write standard or basic", root.Line("loadBalancerSku"))
+		config.Warn("SettingIgnored", "line %d: the CCM takes this loadBalancerSku for basic: write standard or basic",
+			root.Line("loadBalancerSku"))
 	}
 	lacking := slices.DeleteFunc([]string{"subscriptionId", "resourceGroup", "location"}, func(key string) bool { return root.Get(key) != "" })
 	if len(lacking) > 0 {

@@ -119,7 +119,8 @@ func (c Credentials) Problem(secret cluster.Source) *fault.Fault {
 		return problem
 	}
 	if size := secret.Data.Size(); size > corev1.MaxSecretSize {
-		return fault.Invalid("InvalidCredentials", "%s is %d bytes, over the 1 MiB that a Secret holds: give only the credentials", secret.Name, size)
+		return fault.Invalid("InvalidCredentials", "%s is %d bytes, over the 1 MiB that a Secret holds: give only the credentials", secret.Name,
+			size)
 	}
 	if c.Check == nil {
 		return nil

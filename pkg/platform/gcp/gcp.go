@@ -55,8 +55,6 @@ func checkKeyFile(secret cluster.Data) error {
 }
 
 // schema has the keys that upstream's CCM or OpenShift's reads. gcfg reads an underscore here as a hyphen.
-//
-//nolint:staticcheck // As above.
 type schema struct {
 	Global struct {
 		Regional, Multizone       bool
@@ -82,7 +80,8 @@ func convert(source cluster.Data, facts *cluster.Facts) (cloud.Config, error) {
 		ini.WarnOfUnknownKeys[schema](file, config)
 		for _, tag := range global.All("node-tags") {
 			if strings.ContainsAny(tag.Value, ", ") {
-				return cloud.Invalid("line %d: the CCM takes all of this for one tag, and can then make no firewall rule: write one node-tags a line", tag.Line)
+				return cloud.Invalid("line %d: the CCM takes all of this for one tag, and can then make no firewall rule: write one node-tags a line",
+					tag.Line)
 			}
 		}
 		if zone := global.Last("local-zone"); zone.Value != "" && !strings.Contains(zone.Value, "-") {

@@ -75,7 +75,8 @@ func hasInlineLogin(global *ini.Section) (inline bool, err error) {
 	for _, key := range []string{"password", "trustee-password", "application-credential-secret"} {
 		entry := global.Last(key)
 		if entry.Value == "" && entry.CutShort {
-			return false, cloud.Invalid("line %d: [Global] %s starts with # or ;, which makes it a comment: put it in double quotes", entry.Line, key)
+			return false, cloud.Invalid("line %d: [Global] %s starts with # or ;, which makes it a comment: put it in double quotes", entry.Line,
+				key)
 		}
 		inline = inline || entry.Value != ""
 	}
@@ -99,7 +100,8 @@ func dropInTreeKeys(file *ini.File, inline bool, config *cloud.Config) error {
 			continue
 		}
 		if entry := section.Last("use-octavia"); strings.EqualFold(entry.Value, "false") {
-			config.Warn("SettingIgnored", "line %d: the CCM always uses Octavia: remove use-octavia, and set enabled = false if the cloud has none", entry.Line)
+			config.Warn("SettingIgnored",
+				"line %d: the CCM always uses Octavia: remove use-octavia, and set enabled = false if the cloud has none", entry.Line)
 		}
 		section.Delete("use-octavia")
 	}
@@ -118,7 +120,8 @@ func checkSettings(file *ini.File, config *cloud.Config) error {
 	}
 	for _, section := range file.Sections {
 		if entry := section.Last("search-order"); section.Is("Metadata") && entry.Value != "" && !searchOrder.MatchString(entry.Value) {
-			return cloud.Invalid("line %d: [Metadata] search-order must be configDrive, metadataService, or both with a comma between them", entry.Line)
+			return cloud.Invalid("line %d: [Metadata] search-order must be configDrive, metadataService, or both with a comma between them",
+				entry.Line)
 		}
 	}
 	return nil

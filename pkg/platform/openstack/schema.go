@@ -3,8 +3,6 @@ package openstack
 import "time"
 
 // schema has every key that the CCM reads. gcfg reads an underscore here as a hyphen.
-//
-//nolint:staticcheck // As above.
 type schema struct {
 	Global struct {
 		Auth_URL, Region, OS_Endpoint_Type, Username, User_ID, Password, Tenant_ID, Tenant_Name        string
@@ -40,7 +38,6 @@ type schema struct {
 	}
 }
 
-//nolint:staticcheck // As in schema.
 type networks struct {
 	Network_ID, Subnet_ID, Member_Subnet_ID                                        string
 	Floating_Network_ID, Floating_Subnet_ID, Floating_Subnet, Floating_Subnet_Tags string

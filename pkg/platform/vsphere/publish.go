@@ -67,7 +67,9 @@ func overlay(config *shared.CPIConfig, facts *cluster.Facts) {
 				datacenters = union(datacenters, domain.Topology.Datacenter)
 			}
 		}
-		config.Vcenter[listed.Server] = &shared.VirtualCenterConfig{VCenterIP: listed.Server, VCenterPort: uint(listed.Port), Datacenters: datacenters}
+		config.Vcenter[listed.Server] = &shared.VirtualCenterConfig{
+			VCenterIP: listed.Server, VCenterPort: uint(listed.Port), Datacenters: datacenters,
+		}
 	}
 	if hasZones(facts) {
 		config.Labels = &shared.Labels{Zone: zoneCategory, Region: regionCategory}

@@ -20,7 +20,8 @@ func TestEachRoleIsAssumedByItsSourceProfile(t *testing.T) {
 	signer := regexp.MustCompile(`Credential=([^/]+)/`)
 	tokens := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		role := r.FormValue("RoleArn")
-		calls = append(calls, fmt.Sprintf("%s assumes %s%s", signer.FindStringSubmatch(r.Header.Get("Authorization"))[1], role, r.FormValue("ExternalId")))
+		calls = append(calls, fmt.Sprintf("%s assumes %s%s", signer.FindStringSubmatch(r.Header.Get("Authorization"))[1], role,
+			r.FormValue("ExternalId")))
 		fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
 			<SessionToken>t</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`, role)
 	}))
