@@ -28,6 +28,11 @@ rules:
 - apiGroups: [""]
   resources: [nodes]
   verbs: [patch]
+# Its UID tells this cluster from another of the same name.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [pods]
   verbs: [list]

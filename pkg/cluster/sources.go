@@ -93,6 +93,12 @@ func (f *Facts) ReadTrust(ctx context.Context, from Getter, now time.Time) {
 	}
 }
 
+// ReadCAs fills in only those Sources that may hold a CA of the cloud's.
+func (f *Facts) ReadCAs(ctx context.Context, from Getter, managedConfig bool) {
+	f.CloudConfig = f.readCloudConfig(ctx, from, managedConfig)
+	f.ProxyCA = readConfigMap(ctx, from, ConfigNamespace, f.Proxy.Spec.TrustedCA.Name)
+}
+
 func (f *Facts) readLastCloudConf(ctx context.Context, from Getter) Source {
 	last := readConfigOrItsSecret(ctx, from, Namespace, LastGoodCloudConf)
 	if last.Data != nil || last.Err != nil && fault.From(last.Err, "").Reason != reasonConfigMissing {

@@ -16,15 +16,16 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 )
 
 // examination is one run. Its checks share what the earlier ones have read.
 type examination struct {
 	client  client.Reader
 	logs    rest.Interface
-	connect stateful.Connect
+	connect provider.Connect
 	// timeout bounds each request to the API server, and each question to the cloud.
 	timeout time.Duration
 	now     time.Time
@@ -40,7 +41,7 @@ type examination struct {
 }
 
 // Examine returns an error only if it cannot reach the API server. config.Timeout bounds each request.
-func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect) (Report, error) {
+func Examine(ctx context.Context, config *rest.Config, connect provider.Connect) (Report, error) {
 	e := &examination{connect: connect, timeout: config.Timeout, now: time.Now(), plan: &render.Plan{}}
 	core, err := cluster.CoreClient(config)
 	if err != nil {
@@ -51,9 +52,11 @@ func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect)
 		return Report{}, fmt.Errorf("cannot look at the cluster at %s: %w", config.Host, err)
 	}
 	e.logs = core
-	if e.client, err = client.New(config, client.Options{Scheme: cluster.Scheme}); err != nil {
+	direct, err := client.New(config, client.Options{Scheme: cluster.Scheme})
+	if err != nil {
 		return Report{}, err
 	}
+	e.client = stored.Reader{Reader: direct}
 
 	byCheck := map[string]*notes{}
 	var all []*notes
@@ -78,15 +81,15 @@ func Examine(ctx context.Context, config *rest.Config, connect stateful.Connect)
 }
 
 // askCloud runs ask with the cloud, or notes why it cannot. It reports whether there was an answer.
-func (e *examination) askCloud(ctx context.Context, n *notes, what string, ask func(context.Context, stateful.Provider) error) bool {
+func (e *examination) askCloud(ctx context.Context, n *notes, what string, ask func(context.Context, provider.Provider) error) bool {
 	if e.facts == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*e.timeout)
 	defer cancel()
-	provider, err := e.connect(ctx, e.facts, lenientAboutSecrets{e.client})
+	connected, err := e.connect(ctx, e.facts, lenientAboutSecrets{e.client})
 	if err == nil {
-		err = ask(ctx, provider)
+		err = ask(ctx, connected)
 	}
 	if err == nil {
 		return true

@@ -2,93 +2,107 @@ package doctor
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/group"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/csr"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/nodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 )
 
 // approvalTime is how long a request may be pending before that is worth a word.
 const approvalTime = 30 * time.Second
 
 func (e *examination) checkGroups(ctx context.Context, n *notes) {
-	var groups v1alpha1.NodeGroupList
-	if err := e.client.List(ctx, &groups); !meta.IsNoMatchError(err) && n.looked("the NodeGroups", err) && len(groups.Items) > 0 {
-		e.checkNodeGroups(ctx, n, groups.Items)
+	drainSettings := map[string]v1alpha1.DrainSettings{}
+	groups, err := stored.List[v1alpha1.NodeGroup](ctx, e.client)
+	if !meta.IsNoMatchError(err) && n.looked("the NodeGroups", err) && len(groups) > 0 {
+		e.checkNodeGroups(ctx, n, groups)
+	}
+	for _, object := range groups {
+		drainSettings[object.Name] = object.Spec.Drain
 	}
 	e.checkStatefulGroups(ctx, n)
-	e.checkDrains(ctx, n)
+	e.checkDrains(ctx, n, drainSettings)
 }
 
-func (e *examination) checkNodeGroups(ctx context.Context, n *notes, groups []v1alpha1.NodeGroup) {
-	nodes := provider.IndexNodes(e.nodes)
-	var instances map[string][]provider.Instance
-	live := e.askCloud(ctx, n, "checking the NodeGroups against the cloud", func(ctx context.Context, connected stateful.Provider) error {
-		observed, err := connected.Observe(ctx, groups)
-		if err != nil {
+// checkNodeGroups observes and plans as the operator does, and reports what the plans say.
+func (e *examination) checkNodeGroups(ctx context.Context, n *notes, groups []*v1alpha1.NodeGroup) {
+	var evidence *csr.Evidence
+	live := e.askCloud(ctx, n, "checking the NodeGroups against the cloud", func(ctx context.Context, cloud provider.Provider) error {
+		from := nodegroup.Sources{Inputs: e.client, Facts: e.facts, Provider: cloud, Now: e.now}
+		if e.nodes != nil {
+			from.Nodes = node.NewIndex(e.nodes)
+		}
+		from.Identity, _ = e.facts.ReadIdentity(ctx, e.client) // What cannot be read is left out of the comparison.
+		if err := cloud.Refresh(ctx, groups); err != nil {
 			return err
 		}
-		for i := range groups {
-			group, state := &groups[i], observed[i].Inspect(nil)
-			problems := append([]*fault.Fault{state.Conflict, state.LaunchFailure}, state.Problems...)
-			if e.nodes != nil && group.DeletionTimestamp == nil {
-				problems = append(problems, provider.CheckJoined(state.Instances, nodes, group.JoinTimeout(), e.now)...)
+		for _, object := range groups {
+			observed, _, err := nodegroup.Observe(ctx, from, object, nodegroup.Memory{})
+			if err != nil {
+				n.looked("NodeGroup "+object.Name, err)
+				continue
 			}
-			n.addOf("NodeGroup "+group.Name, Problem, problems)
-			n.addOf("NodeGroup "+group.Name, Warning, state.Warnings)
+			n.addOutcome("NodeGroup "+object.Name, nodegroup.NewPlan(observed).Outcome)
 		}
-		instances, err = connected.Instances(ctx, groups)
+		if from.Nodes == nil {
+			return nil
+		}
+		gathered, err := csr.Gather(ctx, cloud, groups, e.facts.Standalone, from.Nodes, e.client)
+		evidence = &gathered
 		return err
 	})
+	if !live {
+		evidence = nil
+	}
 	// A status is stale without an operator, but better than nothing.
 	if e.operatorLeads || !live {
-		for _, group := range groups {
-			n.addRecorded("NodeGroup "+group.Name, group.Status.Findings)
+		for _, object := range groups {
+			n.addRecorded("NodeGroup "+object.Name, object.Status.Findings)
 		}
-	}
-
-	var evidence *csr.Evidence
-	if live && e.nodes != nil {
-		evidence = &csr.Evidence{Groups: groups, Instances: instances, Standalone: e.facts.Standalone, NodeOf: func(instance provider.Instance) (string, error) {
-			if own := nodes.Of(instance); len(own) > 0 {
-				return own[0].Name, nil
-			}
-			if i := slices.IndexFunc(e.nodes, func(node corev1.Node) bool { return slices.Contains(instance.NodeNames, node.Name) }); i >= 0 {
-				return e.nodes[i].Name, nil
-			}
-			return "", nil
-		}}
 	}
 	e.checkCertificates(ctx, n, evidence)
 }
 
-func (n *notes) addOf(group string, severity Severity, faults []*fault.Fault) {
+func (n *notes) addOutcome(name string, outcome group.Outcome) {
+	for _, problem := range outcome.Problems {
+		// The operator may read Secrets that whoever runs doctor may not.
+		if problem.Reason == "ReadFailed" {
+			n.looked(name, problem)
+		} else {
+			n.addOf(name, Problem, []*fault.Fault{problem})
+		}
+	}
+	n.addOf(name, Warning, outcome.Warnings)
+}
+
+func (n *notes) addOf(name string, severity Severity, faults []*fault.Fault) {
 	for _, f := range faults {
 		if f != nil {
-			n.add(severity, fault.New(f.Reason, "%s: %s", group, f.Message))
+			n.add(severity, fault.New(f.Reason, "%s: %s", name, f.Message))
 		}
 	}
 }
 
 // addRecorded adds the findings in a group's status, but for those that checkDrains has afresh.
-func (n *notes) addRecorded(group string, findings []v1alpha1.Finding) {
+func (n *notes) addRecorded(name string, findings []v1alpha1.Finding) {
 	for _, finding := range findings {
 		severity := Warning
 		if finding.Severity == v1alpha1.SeverityProblem {
 			severity = Problem
 		}
-		if finding.Reason != drain.ReasonBlocked {
-			n.addOf(group, severity, []*fault.Fault{{Reason: finding.Reason, Message: finding.Message}})
+		if finding.Reason != group.ReasonDrainBlocked {
+			n.addOf(name, severity, []*fault.Fault{{Reason: finding.Reason, Message: finding.Message}})
 		}
 	}
 }
@@ -121,11 +135,11 @@ func (e *examination) checkCertificates(ctx context.Context, n *notes, evidence 
 	}))
 }
 
-func (e *examination) checkDrains(ctx context.Context, n *notes) {
+func (e *examination) checkDrains(ctx context.Context, n *notes, settings map[string]v1alpha1.DrainSettings) {
 	for i := range e.nodes {
-		if node := &e.nodes[i]; node.Annotations[drain.Annotation] != "" {
-			held, err := drain.Held(ctx, e.client, node, e.now)
-			n.looked("the pods of Node "+node.Name, err)
+		if draining := &e.nodes[i]; drain.Begun(draining) {
+			held, err := drain.Held(ctx, e.client, draining, settings[draining.Labels[v1alpha1.NodeGroupLabel]], e.now)
+			n.looked("the pods of Node "+draining.Name, err)
 			n.add(Problem, held...)
 		}
 	}

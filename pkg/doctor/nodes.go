@@ -11,7 +11,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
@@ -87,8 +87,8 @@ func (e *examination) checkNodes(ctx context.Context, n *notes) {
 		return logged[node.Name] != nil && logged[node.Name].Reason != "InstanceNotFound"
 	})
 	if len(unclear) > 0 {
-		e.askCloud(ctx, n, "looking for the instances of tainted Nodes", func(ctx context.Context, provider stateful.Provider) (err error) {
-			inCloud, err = provider.ExplainNodes(ctx, unclear)
+		e.askCloud(ctx, n, "looking for the instances of tainted Nodes", func(ctx context.Context, connected provider.Provider) (err error) {
+			inCloud, err = connected.ExplainNodes(ctx, unclear)
 			return err
 		})
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
@@ -19,21 +17,23 @@ var (
 	groupDegraded = prometheus.NewDesc(prefix+"group_degraded", "Whether a group's Degraded condition is true.", []string{"kind", "group"}, nil)
 )
 
-// groups reads the cache at each scrape, so that a deleted group leaves no series behind.
-type groups struct{ cache client.Reader }
+// Groups lists the groups at each scrape, so that a deleted one leaves no series behind.
+type Groups struct {
+	NodeGroups     func(context.Context) ([]*v1alpha1.NodeGroup, error)
+	StatefulGroups func(context.Context) ([]*v1alpha1.StatefulNodeGroup, error)
+}
 
 // ExportGroups exports the groups' sizes until stop is called.
-func ExportGroups(cache client.Reader) (stop func(), err error) {
-	collector := &groups{cache}
+func ExportGroups(collector *Groups) (stop func(), err error) {
 	return func() { metrics.Registry.Unregister(collector) }, metrics.Registry.Register(collector)
 }
 
-func (*groups) Describe(descriptions chan<- *prometheus.Desc) {
+func (*Groups) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- groupMachines
 	descriptions <- groupDegraded
 }
 
-func (g *groups) Collect(samples chan<- prometheus.Metric) {
+func (g *Groups) Collect(samples chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	export := func(kind, name string, conditions []metav1.Condition, byState map[string]int32) {
@@ -44,18 +44,17 @@ func (g *groups) Collect(samples chan<- prometheus.Metric) {
 		}
 	}
 
-	// A cache that has not started gives no series, as on a standby.
-	var nodeGroups v1alpha1.NodeGroupList
-	_ = g.cache.List(ctx, &nodeGroups, client.UnsafeDisableDeepCopy)
-	for _, group := range nodeGroups.Items {
+	// Groups that cannot be listed give no series, as on a standby.
+	nodeGroups, _ := g.NodeGroups(ctx)
+	for _, group := range nodeGroups {
+		least, most := group.Bounds()
 		export("NodeGroup", group.Name, group.Status.Conditions, map[string]int32{
-			"min": group.Spec.MinSize, "max": ptr.Deref(group.Spec.MaxSize, 0), "desired": group.Status.DesiredCapacity,
+			"min": least, "max": most, "desired": group.Status.DesiredCapacity,
 			"up_to_date": group.Status.UpToDateInstances, "ready": group.Status.ReadyNodes,
 		})
 	}
-	var statefulGroups v1alpha1.StatefulNodeGroupList
-	_ = g.cache.List(ctx, &statefulGroups, client.UnsafeDisableDeepCopy)
-	for _, group := range statefulGroups.Items {
+	statefulGroups, _ := g.StatefulGroups(ctx)
+	for _, group := range statefulGroups {
 		export("StatefulNodeGroup", group.Name, group.Status.Conditions, map[string]int32{
 			"desired": int32(len(group.Spec.Members)), "up_to_date": group.Status.UpToDateMembers, "ready": group.Status.HealthyMembers,
 		})

@@ -19,7 +19,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/approver"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/nodegroup"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
 )
 
 // cacheOptions holds only what is used: our own objects, the operands' pods, and a little of each Node.
@@ -65,16 +65,20 @@ func slimMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
 
 // slimNode drops the annotations of others and most of the status. Patch a cached Node; an update would erase those.
 func slimNode(object any) (any, error) {
-	node, ok := object.(*corev1.Node)
+	full, ok := object.(*corev1.Node)
 	if !ok {
 		return object, nil
 	}
-	slim := &corev1.Node{ObjectMeta: slimMeta(node.ObjectMeta), Spec: node.Spec}
-	slim.Annotations, slim.Labels = nodegroup.OwnAnnotations(node), shared(node.Labels)
-	slim.Status.NodeInfo.KubeletVersion = node.Status.NodeInfo.KubeletVersion
-	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
-		ready := node.Status.Conditions[i]
+	slim := &corev1.Node{ObjectMeta: slimMeta(full.ObjectMeta), Spec: full.Spec}
+	slim.Annotations, slim.Labels = node.UsedAnnotations(full), shared(full.Labels)
+	slim.Status.NodeInfo.KubeletVersion = full.Status.NodeInfo.KubeletVersion
+	if i := slices.IndexFunc(full.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
+		ready := full.Status.Conditions[i]
 		slim.Status.Conditions = []corev1.NodeCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}
+	}
+	if full.Spec.ProviderID == "" {
+		// Until a CCM has initialised it, only these tie a Node with a name of its own to its machine.
+		slim.Status.Addresses = full.Status.Addresses
 	}
 	return slim, nil
 }

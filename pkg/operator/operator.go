@@ -39,7 +39,7 @@ type Options struct {
 	// CertDir may hold tls.crt and tls.key for the metrics, now or later.
 	CertDir string
 
-	// FleetTick, if set, replaces provider.Tick, so that tests need not wait as long as a real cloud takes.
+	// FleetTick, if set, replaces groups.Tick, so that tests need not wait as long as a real cloud takes.
 	FleetTick time.Duration
 
 	// LogLevel, if set, follows CloudOperator's operatorLogLevel, and is otherwise at Verbosity.
@@ -80,34 +80,40 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer stopMetrics()
 
-	return lead(ctx, options, direct, func(ctx context.Context) error { return runControllers(ctx, options, direct.RESTMapper(), inputs) })
+	return lead(ctx, options, direct, func(ctx context.Context) error { return runControllers(ctx, options, direct, inputs) })
 }
 
-func runControllers(ctx context.Context, options Options, mapper meta.RESTMapper, inputs *watch.Objects) error {
+func runControllers(ctx context.Context, options Options, direct client.WithWatch, inputs *watch.Objects) error {
 	mgr, err := manager.New(options.Config, manager.Options{
 		Scheme:         cluster.Scheme,
 		Logger:         log.FromContext(ctx),
 		Cache:          cacheOptions(),
 		Metrics:        metricsserver.Options{BindAddress: "0"},
-		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return direct.RESTMapper(), nil },
 		// Run may be called again in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	if err != nil {
 		return err
 	}
-	main := &clusteroperator.Reconciler{Release: options.Release, Inputs: inputs, Clock: options.Clock, SetLogLevel: options.setLogLevel}
+	tools, err := groupTools(ctx, mgr, options, direct, inputs)
+	if err != nil {
+		return err
+	}
+	main := &clusteroperator.Reconciler{
+		Release: options.Release, Inputs: inputs.NewReader(), NodeGroups: tools.NodeGroups, Clock: options.Clock, SetLogLevel: options.setLogLevel,
+	}
 	if err := main.SetupWithManager(ctx, mgr); err != nil {
 		return err
 	}
 	main.DeployEarly(ctx)
-	if err := addFleet(mgr, options, inputs); err != nil {
+	if err := addGroupControllers(mgr, tools); err != nil {
 		return err
 	}
-	if err := monitoring.Add(mgr, inputs); err != nil {
+	if err := monitoring.Add(mgr, inputs.NewReader()); err != nil {
 		return err
 	}
-	stopExporting, err := metrics.ExportGroups(mgr.GetCache())
+	stopExporting, err := metrics.ExportGroups(&metrics.Groups{NodeGroups: tools.NodeGroups.List, StatefulGroups: tools.StatefulGroups.List})
 	if err != nil {
 		return err
 	}

@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
 )
 
 // patience bounds the wait for the cloud, which is longest while it terminates the machines of a deleted group.
@@ -21,8 +22,9 @@ const patience = 20 * time.Minute
 // Options says what to do.
 type Options struct {
 	// Files hold the groups and the Secrets that they name.
-	Files cluster.Files
-	Facts *cluster.Facts
+	Files   cluster.Files
+	Facts   *cluster.Facts
+	Connect provider.Connect
 	// Delete removes the groups, and DryRun only prints what would change.
 	Delete, DryRun bool
 	// Out gets a line for each change, and Warnings one for each warning.
@@ -32,7 +34,21 @@ type Options struct {
 }
 
 // A planner looks at the cloud for the objects of one kind, and changes nothing.
-type planner func(context.Context, *aws.Client) ([]plan, error)
+type planner func(context.Context, target) ([]plan, error)
+
+// target is the cloud, and as much as files tell of the cluster.
+type target struct {
+	cloud    provider.Provider
+	identity cluster.Identity
+}
+
+// deletionTime is what a group's deletionTimestamp would be in a cluster.
+func (o Options) deletionTime() *metav1.Time {
+	if o.Delete {
+		return new(metav1.Now())
+	}
+	return nil
+}
 
 // kinds read and validate their objects, and return nil if the files have none.
 var kinds = []func(Options) (planner, error){
@@ -63,16 +79,20 @@ func Run(ctx context.Context, options Options) error {
 	if len(planners) == 0 {
 		return errors.New("the files given with -f have no group: add a NodeGroup or a StatefulNodeGroup")
 	}
-	client, err := (&aws.Connector{OwnCredentials: true}).Client(ctx, options.Facts, options.Files)
+	cloud, err := options.Connect(ctx, options.Facts, options.Files)
+	if err != nil {
+		return err
+	}
+	identity, err := options.Facts.ReadIdentity(ctx, cluster.Files{})
 	if err != nil {
 		return err
 	}
 
 	r := &run{Options: options, warned: map[string]bool{}}
 	for deadline := time.Now().Add(patience); ; {
-		done, err := r.pass(ctx, client, planners)
+		done, err := r.pass(ctx, target{cloud, identity}, planners)
 		switch {
-		case err != nil && !provider.Passing(err):
+		case err != nil && !provider.Retryable(err):
 			return err
 		case done || err == nil && options.DryRun:
 			r.summarize()
@@ -94,10 +114,10 @@ type run struct {
 	warned  map[string]bool
 }
 
-func (r *run) pass(ctx context.Context, client *aws.Client, planners []planner) (done bool, err error) {
+func (r *run) pass(ctx context.Context, to target, planners []planner) (done bool, err error) {
 	var plans []plan
 	for _, planner := range planners {
-		more, err := planner(ctx, client)
+		more, err := planner(ctx, to)
 		if err != nil {
 			return false, err
 		}
@@ -119,7 +139,7 @@ func (r *run) pass(ctx context.Context, client *aws.Client, planners []planner) 
 }
 
 func (r *run) check(plans []plan) error {
-	var passing error
+	var retryable error
 	var lasting []string
 	for _, p := range plans {
 		for _, warning := range p.warnings {
@@ -129,8 +149,8 @@ func (r *run) check(plans []plan) error {
 			}
 		}
 		for _, problem := range p.problems {
-			if provider.Passing(problem) {
-				passing = problem
+			if provider.Retryable(problem) {
+				retryable = problem
 			} else {
 				lasting = append(lasting, p.object+": "+problem.Message)
 			}
@@ -139,7 +159,7 @@ func (r *run) check(plans []plan) error {
 	if len(lasting) > 0 {
 		return errors.New(strings.Join(lasting, "\n"))
 	}
-	return passing
+	return retryable
 }
 
 func (r *run) gate(object string) provider.Gate {

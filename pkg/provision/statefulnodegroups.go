@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/crd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
 
@@ -19,7 +19,7 @@ func ReadStatefulNodeGroups(files cluster.Files, facts *cluster.Facts) ([]v1alph
 	groups, err := cluster.DecodeAll[v1alpha1.StatefulNodeGroup](files)
 	errs, documents := []error{err}, files.OfKind(&v1alpha1.StatefulNodeGroup{})
 	for i := range groups {
-		problems := aws.ValidateStateful(&groups[i])
+		problems := crd.Validate(&groups[i])
 		if refusal := stateful.CheckCluster(&groups[i], facts); refusal != nil {
 			problems = append(problems, refusal)
 		}
@@ -37,19 +37,19 @@ func statefulNodeGroups(options Options) (planner, error) {
 	if err != nil || len(groups) == 0 {
 		return nil, err
 	}
-	return func(ctx context.Context, client *aws.Client) (plans []plan, _ error) {
+	return func(ctx context.Context, to target) (plans []plan, _ error) {
+		from := stateful.Sources{Inputs: options.Files, Facts: options.Facts, Identity: to.identity, Provider: to.cloud, Now: time.Now()}
 		for i := range groups {
-			cloud, err := client.ObserveMembers(ctx, &groups[i])
+			groups[i].DeletionTimestamp = options.deletionTime()
+			observed, cloud, err := stateful.Observe(ctx, from, &groups[i])
 			if err != nil {
 				return nil, err
 			}
-			p := planMembersDeletion(ctx, &groups[i], cloud)
-			if !options.Delete {
-				maker := userdata.Maker{From: options.Files, Facts: options.Facts, Provider: client}
-				userData, err := maker.ForMembers(ctx, &groups[i], client.MemberEnvironment())
-				if p = planMembers(ctx, &groups[i], cloud, userData); err != nil {
-					p.problems = append(p.problems, fault.From(fmt.Errorf("in the files given with -f: %w", err), "UserDataMissing"))
-				}
+			var p plan
+			if options.Delete {
+				p = planMembersDeletion(ctx, observed, cloud)
+			} else {
+				p = planMembers(ctx, observed, cloud)
 			}
 			p.object = "StatefulNodeGroup " + groups[i].Name
 			plans = append(plans, p)
@@ -58,40 +58,20 @@ func statefulNodeGroups(options Options) (planner, error) {
 	}, nil
 }
 
-// planMembers leaves to the operator all that needs etcd's word.
-func planMembers(ctx context.Context, group *v1alpha1.StatefulNodeGroup, cloud stateful.Group, userData stateful.UserData) plan {
-	state := cloud.Inspect(userData)
-	p := plan{problems: state.Problems, warnings: state.Warnings}
-	if warning := stateful.CheckZones(state.Members); warning != nil && stateful.RunsEtcd(group) {
-		p.warnings = append(p.warnings, warning)
-	}
-	leave := func(m stateful.Member, what string) {
-		p.warnings = append(p.warnings, fault.New("NeedsOperator", "member %s %s, which only the operator does, since it asks etcd first: "+
-			"apply this file to the cluster too", m.Name, what))
-	}
-	for _, m := range state.Members {
-		switch {
-		case m.Departing:
-			leave(m, "is to be removed")
-		case m.Discarding:
-			leave(m, "is to get a blank volume")
-		case m.VolumeLost:
-			p.problems = append(p.problems, stateful.VolumeLost(m))
-		case m.Instance != nil && m.Instance.Outdated:
-			leave(m, "is to get a new machine")
-		case m.LaunchFailure != nil:
-			p.warnings = append(p.warnings, m.LaunchFailure)
-		}
-	}
-	p.apply = func(gate provider.Gate) (bool, error) {
-		return stateful.EnsureAll(ctx, gate, cloud, group, state.Members, userData)
-	}
-	return p
+func planMembers(ctx context.Context, observed *stateful.Observation, cloud stateful.Group) plan {
+	planned := stateful.NewPlan(observed)
+	return plan{problems: planned.Problems, warnings: planned.Warnings, apply: func(gate provider.Gate) (bool, error) {
+		result := stateful.Actor{Gate: gate}.Act(ctx, observed, cloud, planned)
+		return !result.Applying, errors.Join(result.Errors...)
+	}}
 }
 
-func planMembersDeletion(ctx context.Context, group *v1alpha1.StatefulNodeGroup, cloud stateful.Group) (p plan) {
-	members, fate := cloud.Inspect(nil).Members, stateful.DeleteVolume
-	if group.Spec.ExistingCluster != nil && stateful.RunsEtcd(group) {
+func planMembersDeletion(ctx context.Context, observed *stateful.Observation, cloud stateful.Group) (p plan) {
+	group, members, fate := observed.Group, observed.Members, stateful.DeleteVolume
+	if stranger := observed.CheckOwnership(); stranger != nil {
+		p.problems = append(p.problems, stranger)
+	}
+	if group.Spec.ExistingCluster != nil && group.RunsEtcd() {
 		p.problems = append(p.problems, fault.Invalid("NeedsOperator", "its members share etcd with others, which would lose their quorum: "+
 			"delete the group in the cluster, or remove spec.existingCluster if those are gone"))
 	}

@@ -42,6 +42,10 @@ func (p *Plan) addAutoscaler() {
 		p.Bundles = append(p.Bundles, Bundle{Name: AutoscalerBundle})
 		return
 	}
+	if err := p.facts.Autoscaling.Err; err != nil {
+		p.AutoscalerProblems = append(p.AutoscalerProblems, fault.From(err, "ReadFailed"))
+		return
+	}
 	secret := p.facts.Autoscaling.Credentials
 	for key, content := range secret.Data {
 		p.Secrets = append(p.Secrets, secretsIn(key, content)...)
@@ -120,7 +124,7 @@ func autoscalerArgs(facts *cluster.Facts, account aws.Account, onHostNetwork boo
 	args := slices.Concat([]string{
 		"--cloud-provider=aws",
 		"--cloud-config=/etc/cluster-autoscaler/" + cluster.CloudConfKey,
-		"--node-group-auto-discovery=" + account.AutoscalerDiscovery(),
+		"--node-group-auto-discovery=" + account.AutoscalerDiscovery(facts.Autoscaling.Identity),
 		"--namespace=" + cluster.Namespace,
 		// After this the autoscaler terminates an instance that is not a Node.
 		fmt.Sprint("--max-node-provision-time=", facts.Autoscaling.JoinTimeout),

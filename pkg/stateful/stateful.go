@@ -9,12 +9,11 @@ import (
 	"slices"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
-// Provider is a cloud. It reads its own part of the spec.
+// Provider is a cloud that can keep members, which not every provider.Provider does.
 type Provider interface {
 	provider.Provider
 	// ObserveMembers finds the members that the spec lists, and those that it no longer does.
@@ -23,26 +22,30 @@ type Provider interface {
 	MemberEnvironment() []string
 }
 
-// Connect returns the cluster's provider, with the credentials that it finds through the Getter.
-type Connect func(context.Context, *cluster.Facts, cluster.Getter) (Provider, error)
-
 // UserData is by member's name.
-type UserData map[string]*provider.UserData
+type UserData = map[string]*provider.UserData
 
 // Group is a group as it was observed. Each change does what it can without waiting for the cloud, and can be
 // repeated after a crash or a lost reply.
 type Group interface {
 	// Inspect compares the group with its spec, and makes no call. userData is nil if there is none to be had.
 	Inspect(userData UserData) State
-	// Ensure creates or repairs a member, but never gives it a second volume. A founder's volume, if it is created
-	// now, carries the right to initialise the cluster. It reports whether the member is complete.
-	Ensure(ctx context.Context, gate provider.Gate, member string, userData *provider.UserData, founder bool) (complete bool, err error)
+	// Ensure creates or repairs a member, but never gives it a second volume. It reports whether the member is complete.
+	Ensure(ctx context.Context, gate provider.Gate, member string, settings Settings) (complete bool, err error)
 	// Terminate ends the member's machine, which the cloud replaces.
 	Terminate(ctx context.Context, gate provider.Gate, member string) error
 	// ReplaceVolume binds the member to a blank volume, and keeps the old one.
 	ReplaceVolume(ctx context.Context, gate provider.Gate, member string) error
 	// Delete removes the member, and reports whether nothing was left to remove.
 	Delete(ctx context.Context, gate provider.Gate, member string, volume VolumeFate) (gone bool, err error)
+}
+
+// Settings are what Ensure makes true of a member, besides the spec.
+type Settings struct {
+	UserData *provider.UserData
+	Claim    provider.Claim
+	// Founder gives the member's volume, if it is created now, the right to initialise the cluster.
+	Founder bool
 }
 
 // VolumeFate is what becomes of a deleted member's volume.
@@ -73,6 +76,7 @@ type Member struct {
 	Departing bool
 	Zone      string
 	Address   netip.Addr
+	Claim     provider.Claim
 
 	// VolumeID is empty until the member has had a volume.
 	VolumeID   string
@@ -89,11 +93,6 @@ type Member struct {
 	LaunchFailure *fault.Fault
 }
 
-// RunsEtcd tells whether the group's members are etcd members.
-func RunsEtcd(group *v1alpha1.StatefulNodeGroup) bool {
-	return group.Spec.ControlPlane == nil || len(group.Spec.ControlPlane.ExternalEtcdEndpoints) == 0
-}
-
 // EtcdName is a member's name in etcd.
 func EtcdName(group, member string) string { return group + "-" + member }
 
@@ -103,16 +102,18 @@ func clientSecretName(group *v1alpha1.StatefulNodeGroup) string {
 }
 
 // EnsureAll creates or repairs the members that stay, and reports whether all are complete.
-func EnsureAll(ctx context.Context, gate provider.Gate, cloud Group, group *v1alpha1.StatefulNodeGroup, members []Member, userData UserData) (bool, error) {
+func EnsureAll(ctx context.Context, gate provider.Gate, cloud Group, group *v1alpha1.StatefulNodeGroup, members []Member,
+	userData UserData, claim provider.Claim,
+) (bool, error) {
 	first, allComplete := founder(group, members), true
 	var errs []error
 	for _, m := range members {
 		if m.Departing {
 			continue
 		}
-		complete, err := cloud.Ensure(ctx, gate, m.Name, userData[m.Name], m.Name == first)
+		complete, err := cloud.Ensure(ctx, gate, m.Name, Settings{UserData: userData[m.Name], Claim: claim, Founder: m.Name == first})
 		if err != nil && m.Name == first {
-			// Once another has a volume, nobody would be appointed.
+			// Stop here: a founder is appointed only while no member has a volume.
 			return false, err
 		}
 		allComplete, errs = allComplete && complete, append(errs, err)
@@ -123,7 +124,7 @@ func EnsureAll(ctx context.Context, gate provider.Gate, cloud Group, group *v1al
 // CheckFounding is for the operator, whose cluster runs already. New masters with an etcd of their own would serve
 // a second, empty cluster behind the same load balancer.
 func CheckFounding(group *v1alpha1.StatefulNodeGroup, members []Member) *fault.Fault {
-	if group.Spec.Role != v1alpha1.RoleControlPlane || !RunsEtcd(group) || founder(group, members) == "" {
+	if group.Spec.Role != v1alpha1.RoleControlPlane || !group.RunsEtcd() || founder(group, members) == "" {
 		return nil
 	}
 	return fault.Invalid("ClusterExists", "this cluster runs already, and these masters would start an empty one beside it: "+

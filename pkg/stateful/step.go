@@ -1,6 +1,7 @@
 package stateful
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -109,15 +110,25 @@ func (v *View) replace(m Member, replacing *v1alpha1.Replacement) Step {
 		// It may be the old machine that keeps it from joining.
 		return Step{Action: Terminate, Member: m, Message: step.Message}.unless(v.unhealthyVoter())
 	}
-	// A member that is down for an unknown reason is evidence, and the new machines may share its fate.
-	return step.unless(v.unhealthy(""))
+	// Even with a voter to spare, wait: whatever took a member down may do the same to the new machines.
+	return step.unless(cmp.Or(v.unhealthy(""), neighbourBusy(v.neighbourReplacing())))
+}
+
+func neighbourBusy(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "StatefulNodeGroup " + name + ", which shares this etcd, is replacing a member"
 }
 
 // resume carries on with the replacement that was announced, even if the machine is no longer outdated:
 // it may have been terminated already, and the cloud not say so yet.
 func (v *View) resume(m Member, replacing *v1alpha1.Replacement) Step {
 	step := Step{Action: Terminate, Member: m, Message: "replacing the machine of member " + m.Name}
-	switch {
+	switch neighbour := v.neighbourReplacing(); {
+	case neighbour != "" && neighbour < v.Group.Name && v.Trouble(m) == "":
+		// Should both have announced, the first by name goes first.
+		return step.unless(neighbourBusy(neighbour))
 	case m.Instance != nil && m.Instance.ID == replacing.InstanceID:
 		return step.unless(v.unhealthy(m.Name))
 	case m.Instance != nil && m.Instance.Outdated:
@@ -138,11 +149,11 @@ func (v *View) giveUp(m Member, replacing *v1alpha1.Replacement) Step {
 	case m.VolumeID == "", m.HasSuccessor && !m.Departing:
 		// It has never run, or has left etcd already.
 		return step
-	case RunsEtcd(v.Group) && v.Etcd == nil:
+	case v.Group.RunsEtcd() && v.Etcd == nil:
 		return step.unless(v.EtcdFault.Message)
-	case RunsEtcd(v.Group) && entry == nil:
+	case v.Group.RunsEtcd() && entry == nil:
 		return step
-	case RunsEtcd(v.Group):
+	case v.Group.RunsEtcd():
 		step.Action = LeaveEtcd
 	}
 	serving := v.APITrouble[m.Name] == "" && m.Attached
@@ -157,7 +168,7 @@ func (v *View) giveUp(m Member, replacing *v1alpha1.Replacement) Step {
 	case entry != nil && len(v.Etcd.Voters()) == 1:
 		return step.unless("it has the only copy of the data")
 	}
-	return step.unless(v.unhealthy(m.Name))
+	return step.unless(cmp.Or(v.unhealthy(m.Name), neighbourBusy(v.neighbourReplacing())))
 }
 
 // cannotSpare says why a member that does not serve must stay. Taking one out lowers the quorum, but it may be
@@ -180,7 +191,7 @@ func (v *View) cannotSpare(m Member) string {
 
 // unhealthy names a member, other than the given one, that cannot be counted on. Those of other groups count too.
 func (v *View) unhealthy(except string) string {
-	if RunsEtcd(v.Group) && v.Etcd == nil {
+	if v.Group.RunsEtcd() && v.Etcd == nil {
 		return v.EtcdFault.Message
 	}
 	for _, m := range v.Members {
@@ -207,7 +218,7 @@ func troubled(members []etcd.Member) string {
 // still make a cluster.
 func (v *View) NextToDelete() Step {
 	step := Step{Action: Dismantle, Message: "deleting the members"}
-	if !RunsEtcd(v.Group) || !slices.ContainsFunc(v.Members, func(m Member) bool { return m.VolumeID != "" }) {
+	if !v.Group.RunsEtcd() || !slices.ContainsFunc(v.Members, func(m Member) bool { return m.VolumeID != "" }) {
 		return step
 	}
 	if v.Etcd == nil {
@@ -225,7 +236,8 @@ func (v *View) NextToDelete() Step {
 		}
 	}
 	if len(listed) > 0 {
-		return Step{Action: LeaveEtcd, Member: listed[0], Message: "removing member " + listed[0].Name}.unless(v.unhealthyVoter())
+		step = Step{Action: LeaveEtcd, Member: listed[0], Message: "removing member " + listed[0].Name}
+		return step.unless(cmp.Or(v.unhealthyVoter(), neighbourBusy(v.neighbourReplacing())))
 	}
 	return step
 }

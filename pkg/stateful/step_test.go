@@ -71,6 +71,21 @@ func outsider(trouble string) change {
 	}
 }
 
+// neighbour is a group of that name whose member is in this etcd, and which has announced its replacement.
+func neighbour(name string) change {
+	return func(v *View) {
+		v.Group.Name = "m"
+		address := netip.MustParseAddr("192.0.2.99")
+		v.Etcd.Members = append(v.Etcd.Members, etcd.Member{ID: 98, Name: name, PeerURLs: []string{etcd.PeerURL(address)}})
+		other := &v1alpha1.StatefulNodeGroup{Status: v1alpha1.StatefulNodeGroupStatus{
+			Members: []v1alpha1.MemberStatus{{Address: address.String()}}, Replacing: &v1alpha1.Replacement{},
+		}}
+		other.Name, v.Others = name, append(v.Others, other)
+	}
+}
+
+func withItsOwnEtcd(v *View) { v.Etcd.Members = v.Etcd.Members[:len(v.Members)] }
+
 func blind(v *View) {
 	v.Etcd, v.EtcdFault = nil, fault.New("EtcdUnavailable", "no etcd member is healthy")
 }
@@ -121,6 +136,12 @@ func TestTheNextStepIsSafe(t *testing.T) {
 		{"then the next is announced", viewOf(3, outdated(b, c), replacing("a", "i-old")), Announce, "member b"},
 		{"a bad image can be corrected", viewOf(3, outdated(b), replacing("b", "i-old"), down(b)), Announce, "member b"},
 		{"also on a member that never joined", viewOf(5, outdated(d, e), unlisted(d, e)), Terminate, "member d"},
+
+		{"a group that shares the etcd goes first", viewOf(3, outdated(a), neighbour("z")), Wait, "StatefulNodeGroup z, which shares"},
+		{"before a member leaves too", viewOf(5, departing(d, e), neighbour("z")), Wait, "StatefulNodeGroup z"},
+		{"of two that have announced, one waits", viewOf(3, outdated(a), replacing("a", "i-a"), neighbour("k")), Wait, "StatefulNodeGroup k"},
+		{"and the other goes on", viewOf(3, outdated(a), replacing("a", "i-a"), neighbour("z")), Terminate, "member a"},
+		{"a group with another etcd does not matter", viewOf(3, outdated(a), neighbour("z"), withItsOwnEtcd), Announce, "member a"},
 
 		{"a member leaves etcd first", viewOf(5, departing(d, e)), LeaveEtcd, "member d"},
 		{"and is then dismantled", viewOf(5, departing(d, e), unlisted(d)), Dismantle, "member d"},

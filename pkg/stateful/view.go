@@ -3,6 +3,7 @@ package stateful
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ type View struct {
 	EtcdFault *fault.Fault
 	// APITrouble says, by member, why its API server is not ready.
 	APITrouble map[string]string
+
+	// Others are the cluster's other groups.
+	Others []*v1alpha1.StatefulNodeGroup
 
 	etcdClient *etcd.Client
 }
@@ -54,7 +58,7 @@ func (v *View) Trouble(m Member) string {
 		return fmt.Sprintf("%s waits for %s to let go", m.Instance.ID, m.HeldBy)
 	case !m.Attached:
 		return m.Instance.ID + " has not attached the volume and the address"
-	case !RunsEtcd(v.Group):
+	case !v.Group.RunsEtcd():
 	case v.Etcd == nil:
 		return "etcd cannot be asked"
 	case entry == nil:
@@ -64,6 +68,21 @@ func (v *View) Trouble(m Member) string {
 	}
 	if trouble := v.APITrouble[m.Name]; trouble != "" {
 		return "API server: " + trouble
+	}
+	return ""
+}
+
+// neighbourReplacing names a group that shares this one's etcd and has announced a replacement. The member that it is
+// about to terminate still answers as healthy, so etcd's word is not enough.
+func (v *View) neighbourReplacing() string {
+	for _, other := range v.Others {
+		shares := v.Etcd != nil && slices.ContainsFunc(other.Status.Members, func(m v1alpha1.MemberStatus) bool {
+			address, err := netip.ParseAddr(m.Address)
+			return err == nil && v.Etcd.At(address) != nil
+		})
+		if shares && other.Name != v.Group.Name && other.Status.Replacing != nil {
+			return other.Name
+		}
 	}
 	return ""
 }
@@ -118,7 +137,7 @@ func (v *View) Warnings() []*fault.Fault {
 	if v.Etcd != nil {
 		warnings = append(warnings, checkQuorum(v.Etcd))
 	}
-	if RunsEtcd(v.Group) {
+	if v.Group.RunsEtcd() {
 		warnings = append(warnings, CheckZones(v.Members))
 	}
 	for _, outsider := range v.outsiders() {

@@ -63,6 +63,10 @@ func (s *Sim) serveAutoScaling(call Call) Reply {
 		return s.resize(call, name, group)
 	case "SetDesiredCapacity":
 		return s.resize(call, name, group)
+	case "DetachInstances":
+		return s.detach(call, group)
+	case "AttachInstances":
+		return s.attach(call, group)
 	case "DeleteAutoScalingGroup":
 		for _, instance := range group.find("Instances").Children {
 			if call.Params.Get("ForceDelete") != "true" {
@@ -73,6 +77,7 @@ func (s *Sim) serveAutoScaling(call Call) Reply {
 				"InstanceIds.member.1", instance.text("InstanceId"), "ProtectedFromScaleIn", "false")
 		}
 		delete(s.unfulfilled, name)
+		delete(s.lastFailure, name)
 	}
 	return s.forward(call)
 }
@@ -119,6 +124,9 @@ func (s *Sim) correctGroup(group *element) {
 	// Every change to a group passes here first, so an instance not seen before has the version of now.
 	for _, instance := range group.find("Instances").Children {
 		id := instance.text("InstanceId")
+		if s.launchedFrom[id] == "" {
+			s.spot[id] = group.text("OnDemandPercentageAboveBaseCapacity") == "0"
+		}
 		s.launchedFrom[id] = cmp.Or(s.launchedFrom[id], version)
 		if _, err := strconv.Atoi(s.launchedFrom[id]); err == nil {
 			instance.find("Version").Text = s.launchedFrom[id]
@@ -128,10 +136,10 @@ func (s *Sim) correctGroup(group *element) {
 
 func (s *Sim) describeActivities(call Call) Reply {
 	activity := ""
-	if name := call.Params.Get("AutoScalingGroupName"); s.unfulfilled[name] > 0 {
+	if name := call.Params.Get("AutoScalingGroupName"); s.lastFailure[name] != "" {
 		activity = fmt.Sprintf("<member><ActivityId>1</ActivityId><AutoScalingGroupName>%s</AutoScalingGroupName>"+
 			"<StartTime>%s</StartTime><StatusCode>Failed</StatusCode><StatusMessage>%s</StatusMessage></member>",
-			name, time.Now().UTC().Format(time.RFC3339), html.EscapeString(s.launchFailure))
+			name, time.Now().UTC().Format(time.RFC3339), html.EscapeString(s.lastFailure[name]))
 	}
 	return Reply{http.StatusOK, []byte("<DescribeScalingActivitiesResponse><DescribeScalingActivitiesResult><Activities>" +
 		activity + "</Activities></DescribeScalingActivitiesResult></DescribeScalingActivitiesResponse>")}
@@ -157,11 +165,12 @@ func (s *Sim) resize(call Call, name string, group *element) Reply {
 	}
 	running := len(group.find("Instances").Children)
 	delete(s.unfulfilled, name)
-	if s.launchFailure != "" && capacity > running {
-		s.unfulfilled[name], capacity = capacity, running
+	call.Params.Set("DesiredCapacity", strconv.Itoa(min(capacity, running)))
+	reply := s.forward(call)
+	if reply.Status == http.StatusOK && capacity > running {
+		s.fill(call, name, capacity)
 	}
-	call.Params.Set("DesiredCapacity", strconv.Itoa(capacity))
-	return s.forward(call)
+	return reply
 }
 
 const mixedTemplate = "MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification."
@@ -208,23 +217,4 @@ func keepMixedInstancesPolicy(params url.Values, group *element) {
 	flatten("MixedInstancesPolicy", group.find("MixedInstancesPolicy"))
 	params.Del(mixedTemplate + "LaunchTemplateName")
 	params.Set(unchangedPolicy, "true")
-}
-
-func (s *Sim) terminate(call Call) Reply {
-	id := call.Params.Get("InstanceId")
-	name := s.ask(call, "DescribeAutoScalingInstances", "InstanceIds.member.1", id).text("AutoScalingGroupName")
-	if name == "" {
-		return invalid(call, "Instance Id not found - No managed instance found for instance ID: %s", id)
-	}
-	group := s.group(call, name)
-	if call.Params.Get("ShouldDecrementDesiredCapacity") == "true" {
-		if group.number("DesiredCapacity") <= group.number("MinSize") {
-			return invalid(call, "Currently, desiredSize equals minSize (%d). Terminating instance without replacement "+
-				"will violate group's min size constraint.", group.number("MinSize"))
-		}
-		if s.unfulfilled[name] > 0 {
-			s.unfulfilled[name]--
-		}
-	}
-	return s.forward(call)
 }

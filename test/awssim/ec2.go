@@ -46,12 +46,19 @@ func (s *Sim) serveEC2Once(call Call) Reply {
 			if call.Action == "DescribeNetworkInterfaces" {
 				correctMACs(root.child(list))
 			}
+			if call.Action == "DescribeInstances" {
+				s.markSpot(root.child(list))
+			}
 			cut(root, list)
 		})
 	}
 	switch call.Action {
 	case "DescribeInstanceTopology":
 		return call.Error(http.StatusBadRequest, "UnsupportedOperation", "The functionality you requested is not supported.")
+	case "DescribeSpotInstanceRequests":
+		return s.describeSpotRequests(call)
+	case "DescribeInstanceStatus":
+		return s.describeEvents(call)
 	case "DescribeImages":
 		return s.forward(call).edit(func(root *element) {
 			for _, image := range root.child("imagesSet").Children {

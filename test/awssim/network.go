@@ -3,6 +3,7 @@ package awssim
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -25,6 +26,7 @@ type Network struct {
 type Instance struct {
 	ID, PrivateDNSName, PrivateIP, Zone string
 	Type, ImageID, VPCID, SubnetID, MAC string
+	LaunchedAt                          time.Time
 }
 
 // ProviderID is what the CCM writes into the instance's Node.
@@ -81,6 +83,9 @@ func (s *Sim) AddSubnet(ctx context.Context, n *Network) (id string, err error) 
 	if err != nil {
 		return "", err
 	}
+	s.serving.Lock()
+	defer s.serving.Unlock()
+	s.zoneOf[*created.Subnet.SubnetId] = *created.Subnet.AvailabilityZone
 	n.SubnetIDs = append(n.SubnetIDs, *created.Subnet.SubnetId)
 	return *created.Subnet.SubnetId, nil
 }
@@ -161,6 +166,7 @@ func instanceFrom(i types.Instance) Instance {
 		ImageID:        aws.ToString(i.ImageId),
 		VPCID:          aws.ToString(i.VpcId),
 		SubnetID:       aws.ToString(i.SubnetId),
+		LaunchedAt:     aws.ToTime(i.LaunchTime),
 	}
 	if len(i.NetworkInterfaces) > 0 {
 		instance.MAC = aws.ToString(i.NetworkInterfaces[0].MacAddress)

@@ -183,6 +183,11 @@ func (s *Sim) ask(call Call, action string, params ...string) *element {
 	return parse(s.forward(call).Body)
 }
 
+// InstanceIDs returns the instances that an EC2 or Auto Scaling call names.
+func (c Call) InstanceIDs() []string {
+	return slices.Concat(c.Params["InstanceId"], c.list("InstanceId"), c.list("InstanceIds.member"))
+}
+
 // list returns the values of a parameter that is sent as prefix.1, prefix.2, ….
 func (c Call) list(prefix string) (values []string) {
 	for i := 1; c.Params.Has(fmt.Sprint(prefix, ".", i)); i++ {

@@ -1,7 +1,5 @@
 // Package awssim is AWS on loopback: moto, behind a proxy that corrects it where it differs from AWS's
 // documentation, records calls and injects faults, and an instance metadata service.
-//
-// One difference remains: a group launches all its instances in its first subnet.
 package awssim
 
 import (
@@ -13,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -53,6 +52,12 @@ type Sim struct {
 	pageSize        int
 	launchFailure   string
 	unfulfilled     map[string]int
+	lastFailure     map[string]string
+	launches        map[string]int
+	zoneOf          map[string]string
+	spot            map[string]bool
+	interrupted     map[string]time.Time
+	events          []Event
 	launchedFrom    map[string]string
 	deletedVersions map[string]bool
 	repliesByToken  map[string]Reply
@@ -63,6 +68,11 @@ type Sim struct {
 func Start(ctx context.Context, motoServer string) (*Sim, error) {
 	s := &Sim{
 		unfulfilled:     map[string]int{},
+		lastFailure:     map[string]string{},
+		launches:        map[string]int{},
+		zoneOf:          map[string]string{},
+		spot:            map[string]bool{},
+		interrupted:     map[string]time.Time{},
 		launchedFrom:    map[string]string{},
 		deletedVersions: map[string]bool{},
 		repliesByToken:  map[string]Reply{},

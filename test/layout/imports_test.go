@@ -23,14 +23,13 @@ var layers = [][]string{
 	{"pkg/controller", "pkg/doctor", "pkg/install", "pkg/provision"},
 	{"pkg/member"},
 	{"pkg/provider/aws"},
-	{"pkg/nodegroup"},
+	{"pkg/nodegroup", "pkg/stateful"},
 	{"pkg/node"},
-	{"pkg/stateful"},
 	{"pkg/group"},
 	{"pkg/render", "pkg/apply", "pkg/status", "pkg/provider", "pkg/logkeeper"},
 	{"pkg/platform", "pkg/etcd"},
 	{"pkg/cluster", "pkg/watch", "pkg/metrics"},
-	{"pkg/crd"},
+	{"pkg/crd", "pkg/stored"},
 	{"pkg/apis", "pkg/fault", "bindata", "manifests"},
 }
 

@@ -27,6 +27,8 @@ type Machines struct {
 	ClusterID string
 	// Boots, if set, tells whether an instance gets as far as registering.
 	Boots func(awssim.Instance) bool
+	// BootTime is from an instance's launch to its Node, and StopTime from a pod's deletion to its end.
+	BootTime, StopTime time.Duration
 }
 
 // Run follows the cloud until stop is called. What fails is left to the next round.
@@ -68,7 +70,7 @@ func (m Machines) syncNodes(ctx context.Context) error {
 		}
 	}
 	for _, instance := range instances {
-		if !registered[instance.ID] && (m.Boots == nil || m.Boots(instance)) {
+		if !registered[instance.ID] && time.Since(instance.LaunchedAt) >= m.BootTime && (m.Boots == nil || m.Boots(instance)) {
 			err = errors.Join(err, m.Client.Create(ctx, Node(instance)))
 		}
 	}
@@ -105,7 +107,10 @@ func (m Machines) syncPods(ctx context.Context) (err error) {
 		switch {
 		case pod.Namespace == cluster.Namespace || pod.Spec.NodeName == "":
 		case pod.DeletionTimestamp != nil:
-			err = errors.Join(err, m.Client.Delete(ctx, &pod, client.GracePeriodSeconds(0)))
+			asked := pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
+			if time.Since(asked) >= m.StopTime {
+				err = errors.Join(err, m.Client.Delete(ctx, &pod, client.GracePeriodSeconds(0)))
+			}
 		case pod.Status.Phase == corev1.PodPending:
 			pod.Status.Phase = corev1.PodRunning
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}

@@ -2,6 +2,7 @@ package nodegroups
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
@@ -28,24 +28,18 @@ func (w *world) lifecycle() {
 	w.settles(group, 1)
 	w.scale(group, 2)
 	w.settles(group, 2)
-	w.workload(2, 1, nil)
+	// An eviction that a kill cuts short counts against the budget for two minutes, so this one has room to spare.
+	w.workload(2, 2, nil)
 
 	removeCheck := sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
-		if call.Action != "SetDesiredCapacity" && call.Action != "TerminateInstanceInAutoScalingGroup" {
-			return serve()
-		}
 		reply := serve()
-		if n := len(w.instances(group)); n < 2 || n > 3 || w.autoscaled(group) {
-			w.Errorf("after %s of a rollout: %d instances, autoscaled: %v", call, n, w.autoscaled(group))
+		if call.Mutating() && (len(w.running(group)) < 2 || len(w.running(group)) > 3 || !w.autoscaled(group)) {
+			w.Errorf("after %s of a rollout: %d instances, autoscaled: %v", call, len(w.running(group)), w.autoscaled(group))
 		}
 		return reply
 	})
-	image := w.newImage()
-	edit(w, group, func(g *v1alpha1.NodeGroup) { g.Spec.AWS.ImageID = image })
-	w.eventually(func() error {
-		return expect(!slices.ContainsFunc(w.instances(group), func(i awssim.Instance) bool { return i.ImageID != image }), "old instances remain")
-	})
-	w.settles(group, 2)
+	w.setImage(group, w.newImage())
+	w.rolled(group, 2)
 	removeCheck()
 	version, _ := w.latestVersion(group)
 	if cloud := w.scalingGroups(group)[0]; version != 2 || *cloud.DesiredCapacity != 2 || *cloud.MaxSize != 2 || !w.autoscaled(group) || len(cloud.SuspendedProcesses) != 1 {
@@ -64,7 +58,7 @@ func (w *world) lifecycle() {
 		w.Errorf("%d instances were launched, want 4", launched)
 	}
 	for _, call := range w.calls("") {
-		if capacity := call.Params.Get("DesiredCapacity"); capacity != "" && capacity != "3" {
+		if capacity := call.Params.Get("DesiredCapacity"); capacity != "" {
 			w.Errorf("%s sets the capacity to %s", call, capacity)
 		}
 	}
@@ -75,6 +69,7 @@ func (w *world) killAfterEachCall() (remove func()) {
 	kubeconfig := operatorKubeconfig()
 	var mutex sync.Mutex
 	var stopped bool
+	var last string
 	running := w.spawn(kubeconfig)
 	w.stop = func() {
 		mutex.Lock()
@@ -83,11 +78,15 @@ func (w *world) killAfterEachCall() (remove func()) {
 		running.Kill()
 	}
 	return sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
-		if reply := serve(); !call.Mutating() || call.AccessKeyID != accessKey {
-			return reply
-		}
+		reply := serve()
 		mutex.Lock()
 		defer mutex.Unlock()
+		// The tag before a detach is written on each attempt, so the second time it gets through.
+		change := fmt.Sprint(call, call.Params.Get("ResourceId.1"))
+		if !call.Mutating() || call.AccessKeyID != accessKey || call.Action == "CreateTags" && change == last {
+			return reply
+		}
+		last = change
 		if running.Kill(); !stopped {
 			running = w.spawn(kubeconfig)
 		}
@@ -106,8 +105,8 @@ func TestKillingTheOperatorAfterEachChangeLeaksAndDuplicatesNothing(t *testing.T
 	}
 	t.Logf("killed %d times: %v", len(w.calls("")), counts)
 	for action, want := range map[string]int{
-		"CreateLaunchTemplate": 1, "CreateLaunchTemplateVersion": 1, "CreateAutoScalingGroup": 1, "SetDesiredCapacity": 2,
-		"TerminateInstanceInAutoScalingGroup": 4, "DeleteAutoScalingGroup": 1, "DeleteLaunchTemplate": 1,
+		"CreateLaunchTemplate": 1, "CreateLaunchTemplateVersion": 1, "CreateAutoScalingGroup": 1, "DetachInstances": 2,
+		"TerminateInstances": 2, "TerminateInstanceInAutoScalingGroup": 2, "DeleteAutoScalingGroup": 1, "DeleteLaunchTemplate": 1,
 	} {
 		if counts[action] != want {
 			t.Errorf("%s was called %d times, want %d", action, counts[action], want)
@@ -146,8 +145,9 @@ func TestThrottlingPagingAndLateVisibilityAreSurvived(t *testing.T) {
 	})()
 	w.start()
 	w.lifecycle()
-	if !slices.ContainsFunc(w.calls("DescribeInstances"), func(c awssim.Call) bool { return c.Params.Has("NextToken") }) || len(w.calls("CreateAutoScalingGroup")) < 4 {
-		t.Error("the faults were not met")
+	paged := slices.ContainsFunc(w.calls("DescribeInstances"), func(c awssim.Call) bool { return c.Params.Has("NextToken") })
+	if attempts := len(w.calls("CreateAutoScalingGroup")); !paged || attempts < 3 {
+		t.Errorf("the faults were not met: paged: %v, attempts to create the group: %d", paged, attempts)
 	}
 	if strings.Contains(w.log(), "msg=Problem") {
 		t.Error("a passing fault was reported as a problem")
@@ -169,13 +169,14 @@ func TestAnInstanceThatNeverJoinsStopsTheRolloutUntilTheSpecIsMended(t *testing.
 	w.clock.jump(21 * time.Minute)
 	w.becomes(group, "Degraded", "InstanceNotJoined", stuck.ID)
 	w.passes(3)
-	if len(w.calls("TerminateInstanceInAutoScalingGroup")) > 0 || slices.ContainsFunc(w.nodes(""), func(n corev1.Node) bool { return n.Spec.Unschedulable }) {
+	if len(w.terminated())+len(w.cordoned()) > 0 {
 		t.Fatal("a healthy Node was touched")
 	}
 
 	edit(w, group, func(g *v1alpha1.NodeGroup) { g.Spec.AWS.ImageID = w.ImageID })
 	w.settles(group, 2)
-	if now := w.instances(group); !slices.Equal(now, healthy) {
+	now := w.instances(group)
+	if len(slices.DeleteFunc(now, func(i awssim.Instance) bool { return !slices.Contains(healthy, i) })) != 2 {
 		t.Errorf("instances are %v, want the original %v", now, healthy)
 	}
 }
@@ -214,7 +215,7 @@ func TestADisruptionBudgetHoldsADrainAndAChangeOfMindEndsIt(t *testing.T) {
 	if len(w.calls("TerminateInstanceInAutoScalingGroup")) > 0 {
 		t.Fatal("terminated against the budget")
 	}
-	edit(w, budget, func(b *policyv1.PodDisruptionBudget) { b.Spec.MaxUnavailable = new(intstr.FromInt32(1)) })
+	w.allow(budget, 1)
 	w.settles(group, 0)
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -142,7 +143,9 @@ func TestNoAcknowledgedWriteIsLostWhileMembersDieAndRoll(t *testing.T) {
 	adopted := len(w.calls(""))
 	w.put(w.group)
 	w.start()
-	if w.ready(); slices.ContainsFunc(w.calls("")[adopted:], func(c awssim.Call) bool { return c.AccessKeyID == accessKey }) || len(w.group.Status.Findings) > 0 {
+	w.ready()
+	moreThanAClaim := func(c awssim.Call) bool { return c.AccessKeyID == accessKey && c.Action != "CreateOrUpdateTags" }
+	if slices.ContainsFunc(w.calls("")[adopted:], moreThanAClaim) || len(w.group.Status.Findings) > 0 {
 		t.Fatalf("adopting it took %v, and found %v", w.calls("")[adopted:], w.group.Status.Findings)
 	}
 	for _, name := range []string{"a", "b", "c"} {
@@ -332,7 +335,44 @@ func TestTheOperatorKeepsTheControlPlaneThatItRunsOn(t *testing.T) {
 	e.says(v1alpha1.ConditionDegraded, "LastControlPlane", "provision --delete")
 
 	w.put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "other", Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}},
-		Status: w.nodes("")[0].Status})
+		Status: corev1.NodeStatus{Conditions: w.nodes("")[0].Status.Conditions}})
 	e.await(func() error { return w.absent(e.group.DeepCopy()) })
 	must.Succeed(w, e.disksLeft(1, 0))
+}
+
+func TestTwoGroupsThatShareAnEtcdReplaceOneMemberAtATime(t *testing.T) {
+	w := newEtcdWorld(t, "a", "b", "c")
+	w.put(w.group)
+	w.start()
+	w.ready()
+	first, second := w.group, w.StatefulNodeGroup("more", v1alpha1.RoleEtcd)
+	second.Spec.Members, second.Spec.EtcdClientSecretName = []v1alpha1.Member{w.member("d")}, "etcd-etcd-client"
+	second.Spec.ExistingCluster = &v1alpha1.ExistingCluster{EtcdEndpoints: w.endpoints("abc")}
+	w.put(second)
+	w.voters("abcd")
+
+	defer w.guardQuorum()()
+	defer sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
+		if terminates(call) {
+			// Long enough for the other group to make up its mind, while this machine still answers as healthy.
+			time.Sleep(2 * time.Second)
+			if must.Get(get(first.DeepCopy())).Status.Replacing != nil && must.Get(get(second.DeepCopy())).Status.Replacing != nil {
+				w.Errorf("both groups are replacing a member")
+			}
+		}
+		return serve()
+	})()
+	w.stop()
+	image := w.newImage()
+	for _, group := range []*statefulGroup{first, second} {
+		edit(w.world, group.DeepCopy(), func(g *statefulGroup) { g.Spec.AWS.ImageID = image })
+	}
+	w.start()
+	for _, group := range []*statefulGroup{first, second} {
+		w.group = group.DeepCopy()
+		w.ready()
+	}
+	if len(w.terminated()) != 4 {
+		t.Errorf("terminated %v", w.terminated())
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -21,11 +22,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
@@ -36,6 +40,18 @@ func secret(namespace, name, key, value string) *corev1.Secret {
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string][]byte{key: []byte(value)},
 	}
+}
+
+func get[Object client.Object](object Object) (Object, error) {
+	return object, local.Client.Get(context.Background(), client.ObjectKeyFromObject(object), object)
+}
+
+func operand(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name}
+}
+
+func ccm() *appsv1.Deployment {
+	return &appsv1.Deployment{ObjectMeta: operand("aws-cloud-controller-manager")}
 }
 
 // put creates or replaces the objects.
@@ -67,7 +83,7 @@ func (w *world) becomes(group *v1alpha1.NodeGroup, kind, reason, text string) {
 	w.Helper()
 	w.eventually(func() error {
 		var fresh v1alpha1.NodeGroup
-		err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(group), &fresh)
+		err := stored.Reader{Reader: local.Client}.Get(w.Context(), client.ObjectKeyFromObject(group), &fresh)
 		*group = fresh
 		got := meta.FindStatusCondition(group.Status.Conditions, kind)
 		return expect(err == nil && got != nil && got.ObservedGeneration == group.Generation && got.Reason == reason && strings.Contains(got.Message, text),
@@ -79,7 +95,7 @@ func (w *world) becomes(group *v1alpha1.NodeGroup, kind, reason, text string) {
 func (w *world) settles(group *v1alpha1.NodeGroup, nodes int) {
 	w.Helper()
 	w.eventually(func() error {
-		return expect(len(w.nodes(group.Name)) == nodes && len(w.instances(group)) == nodes, "%s does not have %d Nodes", group.Name, nodes)
+		return expect(len(w.nodes(group.Name)) == nodes && len(w.running(group)) == nodes, "%s does not have %d Nodes", group.Name, nodes)
 	})
 	w.becomes(group, "Ready", "AsExpected", fmt.Sprintf("%d of %d", nodes, nodes))
 }
@@ -95,8 +111,89 @@ func (w *world) cloudName(group *v1alpha1.NodeGroup) *string {
 	return new(w.ClusterID + "-" + group.Name)
 }
 
+// instances are those in the Auto Scaling group.
 func (w *world) instances(group *v1alpha1.NodeGroup) []awssim.Instance {
 	return must.Get(sim.Instances(context.Background(), "aws:autoscaling:groupName", *w.cloudName(group)))
+}
+
+// running has the detached instances too.
+func (w *world) running(group *v1alpha1.NodeGroup) []awssim.Instance {
+	return must.Get(sim.Instances(context.Background(), "Name", *w.cloudName(group)))
+}
+
+func instanceOf(node corev1.Node) string { return path.Base(node.Spec.ProviderID) }
+
+func (w *world) setImage(group *v1alpha1.NodeGroup, image string) {
+	edit(w, group, func(g *v1alpha1.NodeGroup) { g.Spec.AWS.ImageID = image })
+}
+
+// onImage returns the group's instances that have the image.
+func (w *world) onImage(group *v1alpha1.NodeGroup, image string) []awssim.Instance {
+	return slices.DeleteFunc(w.running(group), func(i awssim.Instance) bool { return i.ImageID != image })
+}
+
+// rolled waits for the group to be at rest with that many Nodes, all of its spec's image.
+func (w *world) rolled(group *v1alpha1.NodeGroup, nodes int) {
+	w.Helper()
+	w.eventually(func() error {
+		all := w.running(group)
+		return expect(!slices.ContainsFunc(all, func(i awssim.Instance) bool { return i.ImageID != group.Spec.AWS.ImageID }), "old instances remain")
+	})
+	w.settles(group, nodes)
+}
+
+// runs starts the operator with the groups, and waits for each to have its minimum.
+func (w *world) runs(groups ...*v1alpha1.NodeGroup) {
+	w.Helper()
+	for _, group := range groups {
+		w.put(group)
+	}
+	w.start()
+	for _, group := range groups {
+		least, _ := group.Bounds()
+		w.settles(group, int(least))
+	}
+}
+
+func (w *world) dropFinalizers(group string) {
+	raw := &unstructured.Unstructured{}
+	raw.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NodeGroup"))
+	raw.SetName(group)
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
+	must.Succeed(w, client.IgnoreNotFound(local.Client.Patch(context.Background(), raw, patch)))
+}
+
+// setReady does what a kubelet or the node controller does, as of that long ago.
+func (w *world) setReady(status corev1.ConditionStatus, ago time.Duration, nodes ...corev1.Node) {
+	for _, node := range nodes {
+		patch := fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Ready", "status": %q, "lastTransitionTime": %q}]}}`,
+			status, w.clock.Now().Add(-ago).Format(time.RFC3339))
+		must.Succeed(w, local.Client.Status().Patch(w.Context(), &node, client.RawPatch(types.StrategicMergePatchType, patch)))
+	}
+}
+
+func (w *world) annotate(node corev1.Node, retire string) {
+	edit(w, &node, func(n *corev1.Node) { n.Annotations[v1alpha1.RetireAnnotation] = retire })
+}
+
+func (w *world) cordoned() []corev1.Node {
+	return slices.DeleteFunc(w.nodes(""), func(n corev1.Node) bool { return !n.Spec.Unschedulable })
+}
+
+func (w *world) allow(budget *policyv1.PodDisruptionBudget, down int32) {
+	edit(w, budget, func(b *policyv1.PodDisruptionBudget) { b.Spec.MaxUnavailable = new(intstr.FromInt32(down)) })
+}
+
+// unhindered waits for an edit of the group to reach its Nodes.
+func (w *world) unhindered(group *v1alpha1.NodeGroup) {
+	w.Helper()
+	value := fmt.Sprint(time.Now().UnixNano())
+	edit(w, group, func(g *v1alpha1.NodeGroup) {
+		g.Spec.Labels = map[string]v1alpha1.LabelValue{"probe": v1alpha1.LabelValue(value)}
+	})
+	w.eventually(func() error {
+		return expect(!slices.ContainsFunc(w.nodes(group.Name), func(n corev1.Node) bool { return n.Labels["probe"] != value }), "the edit is not applied")
+	})
 }
 
 func (w *world) scalingGroups(group *v1alpha1.NodeGroup) []scaling.AutoScalingGroup {
@@ -151,7 +248,7 @@ func (w *world) newImage() string {
 	return must.Get(sim.RegisterImage(w.Context(), time.Now().String()))
 }
 
-// workload runs pods that tolerate everything, with a budget that allows that many to be down.
+// workload runs pods that tolerate the taint dedicated, with a budget that allows that many to be down.
 func (w *world) workload(replicas, mayBeDown int32, change func(*corev1.PodSpec)) (*appsv1.Deployment, *policyv1.PodDisruptionBudget) {
 	labels, name := map[string]string{"app": w.ClusterID}, metav1.ObjectMeta{Namespace: "default", Name: w.ClusterID}
 	pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}, Tolerations: []corev1.Toleration{{Key: "dedicated", Operator: "Exists"}}}
@@ -164,12 +261,20 @@ func (w *world) workload(replicas, mayBeDown int32, change func(*corev1.PodSpec)
 	}}
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: name, Spec: policyv1.PodDisruptionBudgetSpec{Selector: selector, MaxUnavailable: new(intstr.FromInt32(mayBeDown))}}
 	w.put(deployment, budget)
-	w.Cleanup(func() { _ = local.Client.Delete(context.Background(), deployment) })
+	w.removeAtEnd(deployment, budget)
 	w.eventually(func() error {
 		err := local.Client.Get(w.Context(), client.ObjectKeyFromObject(budget), budget)
 		return expect(budget.Status.CurrentHealthy == replicas, "the workload is not running: %+v (%v)", budget.Status, err)
 	})
 	return deployment, budget
+}
+
+func (w *world) removeAtEnd(objects ...client.Object) {
+	w.Cleanup(func() {
+		for _, object := range objects {
+			must.Do(client.IgnoreNotFound(local.Client.Delete(context.Background(), object, client.PropagationPolicy("Background"))))
+		}
+	})
 }
 
 // operatorCondition waits for a condition of the ClusterOperator. The reason "" stands for its absence.

@@ -63,7 +63,8 @@ func TestTheOperatorAdoptsWhatProvisionMade(t *testing.T) {
 	w.start()
 	w.settles(group, 2)
 	// Unless the token has just been renewed, as it is twice a day.
-	if calls := w.calls("")[changes:]; len(calls) > 0 && w.token(group) == token || w.everLaunched(group) != 2 {
+	calls := w.calls("")[changes:]
+	if onlyClaimed := len(calls) == 1 && calls[0].Action == "CreateOrUpdateTags"; !onlyClaimed && w.token(group) == token || w.everLaunched(group) != 2 {
 		t.Errorf("adopting it took %v", calls)
 	}
 	w.ask(withToken(token), certificateRequest("any"))

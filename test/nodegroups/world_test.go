@@ -22,13 +22,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/operator"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/machines"
@@ -73,16 +73,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// shiftedClock runs like the real one, and can jump ahead.
-type shiftedClock struct {
-	clock.RealClock
-	shift atomic.Int64
-}
-
-func (c *shiftedClock) Now() time.Time                  { return time.Now().Add(time.Duration(c.shift.Load())) }
-func (c *shiftedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
-func (c *shiftedClock) jump(by time.Duration)           { c.shift.Add(int64(by)) }
-
 // world is one test's cluster. It shares the control plane and the account, under a cluster ID of its own.
 type world struct {
 	testing.TB
@@ -92,11 +82,11 @@ type world struct {
 	logFile        string
 	// firstCall is the index of this test's first call to AWS.
 	firstCall int
-	// stillborn holds the IDs of images whose instances never join.
+	// stillborn holds the IDs of images and instances that never join.
 	stillborn sync.Map
 	// provisionCA is a file with the endpoints' CA. Without one, provision finds AWS through its environment.
-	provisionCA string
-	stop        func()
+	provisionCA        string
+	stop, stopMachines func()
 }
 
 type flavour bool
@@ -104,7 +94,7 @@ type flavour bool
 const openShift, kubeadm flavour = false, true
 
 func newWorld(t testing.TB, standalone flavour) *world {
-	w := &world{TB: t, clock: &shiftedClock{}, logFile: filepath.Join(t.TempDir(), "operator.log"), firstCall: len(sim.Calls()), stop: func() {}}
+	w := &world{TB: t, clock: &shiftedClock{jumps: map[time.Time]time.Duration{}}, logFile: filepath.Join(t.TempDir(), "operator.log"), firstCall: len(sim.Calls()), stop: func() {}}
 	w.Network = must.Get(sim.CreateNetwork(t.Context(), fmt.Sprint("test", clusters.Add(1))))
 	w.empty()
 
@@ -128,15 +118,13 @@ func newWorld(t testing.TB, standalone flavour) *world {
 		secret("openshift-machine-api", "worker-user-data", "userData", ignition),
 		secret(cluster.Namespace, cluster.FleetCredentials, "credentials", "[default]\naws_access_key_id = "+accessKey+"\naws_secret_access_key = "+secretKey))
 
-	stopMachines := machines.Machines{Client: local.Client, Sim: sim, ClusterID: w.ClusterID, Boots: func(instance awssim.Instance) bool {
-		_, never := w.stillborn.Load(instance.ImageID)
-		return !never
-	}}.Run(context.Background())
-	removeGuard := sim.Intercept(w.refuseUndrained)
+	w.stopMachines = func() {}
+	w.runMachines(0, 0)
+	t.Cleanup(sim.Intercept(w.refuseUndrained))
+	t.Cleanup(sim.Intercept(w.clock.shiftLaunchTimes))
 	t.Cleanup(func() {
 		w.stop()
-		stopMachines()
-		removeGuard()
+		w.stopMachines()
 		if strings.Contains(w.log(), secretKey) {
 			t.Error("the secret key was logged")
 		}
@@ -147,26 +135,49 @@ func newWorld(t testing.TB, standalone flavour) *world {
 	return w
 }
 
-func (w *world) empty() {
-	var groups v1alpha1.NodeGroupList
-	must.Succeed(w, local.Client.List(w.Context(), &groups))
-	for _, group := range groups.Items {
-		edit(w, &group, func(g *v1alpha1.NodeGroup) { g.Finalizers = nil })
+// runMachines has instances become Nodes, and pods end, after those times.
+func (w *world) runMachines(boot, stop time.Duration) {
+	w.stopMachines()
+	boots := func(instance awssim.Instance) bool {
+		_, badImage := w.stillborn.Load(instance.ImageID)
+		_, badInstance := w.stillborn.Load(instance.ID)
+		return !badImage && !badInstance
 	}
+	w.stopMachines = machines.Machines{Client: local.Client, Sim: sim, ClusterID: w.ClusterID, Boots: boots, BootTime: boot, StopTime: stop}.
+		Run(context.Background())
+}
+
+func (w *world) empty() {
+	for _, group := range must.Get(stored.List[v1alpha1.NodeGroup](w.Context(), local.Client)) {
+		w.dropFinalizers(group.Name)
+	}
+	must.Succeed(w, local.Client.DeleteAllOf(w.Context(), &corev1.Pod{}, client.InNamespace("default"), client.GracePeriodSeconds(0)))
 	for _, kind := range []client.Object{&v1alpha1.NodeGroup{}, &request{}, &v1alpha1.CloudOperator{}, &configv1.ClusterOperator{}, &corev1.Node{}} {
 		must.Succeed(w, local.Client.DeleteAllOf(w.Context(), kind))
 	}
 	must.Succeed(w, local.Client.DeleteAllOf(w.Context(), &corev1.Secret{}, client.InNamespace(cluster.Namespace)))
 }
 
+func terminates(call awssim.Call) bool { return strings.HasPrefix(call.Action, "TerminateInstance") }
+
+// terminated returns the instances that the programs under test have asked AWS to terminate.
+func (w *world) terminated() (ids []string) {
+	for _, call := range w.calls("") {
+		if terminates(call) {
+			ids = append(ids, call.InstanceIDs()...)
+		}
+	}
+	return ids
+}
+
 // refuseUndrained fails the test if AWS is asked to terminate a Node that is schedulable or has a workload.
 func (w *world) refuseUndrained(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
-	if call.Action != "TerminateInstanceInAutoScalingGroup" {
+	if !terminates(call) {
 		return serve()
 	}
 	byAutoscaler := func(taint corev1.Taint) bool { return taint.Key == "ToBeDeletedByClusterAutoscaler" }
 	for _, node := range w.nodes("") {
-		if !strings.HasSuffix(node.Spec.ProviderID, call.Params.Get("InstanceId")) {
+		if !slices.Contains(call.InstanceIDs(), instanceOf(node)) {
 			continue
 		}
 		var pods corev1.PodList
@@ -180,6 +191,7 @@ func (w *world) refuseUndrained(call awssim.Call, serve func() awssim.Reply) aws
 
 // start runs the operator in this process.
 func (w *world) start() {
+	w.stop()
 	file := must.Get(os.OpenFile(w.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	ctx, cancel := context.WithCancel(log.IntoContext(context.Background(), logr.FromSlogHandler(slog.NewTextHandler(file, nil))))
 	options := operator.Options{Config: must.Get(local.OperatorConfig(ctx)), Clock: w.clock, FleetTick: tick,
@@ -196,8 +208,8 @@ func (w *world) start() {
 }
 
 // spawn runs the operator's binary.
-func (w *world) spawn(kubeconfig string) *process.Process {
-	return must.Get(process.Start(w.logFile, guardsEnv, must.Get(process.Operator()), startArgs(kubeconfig, "--leader-elect=false")...))
+func (w *world) spawn(kubeconfig string, args ...string) *process.Process {
+	return must.Get(process.Start(w.logFile, guardsEnv, must.Get(process.Operator()), startArgs(kubeconfig, append(args, "--leader-elect=false")...)...))
 }
 
 func startArgs(kubeconfig string, more ...string) []string {
@@ -216,9 +228,18 @@ func (w *world) log() string {
 
 func (w *world) eventually(check func() error) {
 	w.Helper()
-	ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
+	must.Succeed(w, awaitFor(w.Context(), 2*time.Minute, check))
+}
+
+func awaitFor(ctx context.Context, limit time.Duration, check func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	must.Succeed(w, process.Await(ctx, check))
+	for {
+		err := process.Await(ctx, check)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 // calls returns this test's calls to AWS that have the action, or all that are mutating for "".

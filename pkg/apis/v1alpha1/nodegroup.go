@@ -58,6 +58,11 @@ func (g *NodeGroup) CanScale() bool {
 	return g.DeletionTimestamp == nil && g.Spec.MaxSize != nil && g.Spec.MinSize < *g.Spec.MaxSize
 }
 
+// MakesMachines is false for a group that someone else made, which has its own image and user data.
+func (g *NodeGroup) MakesMachines() bool {
+	return g.Spec.AWS == nil || g.Spec.AWS.ExistingGroupName == ""
+}
+
 // Bounds are the fewest and the most machines that the spec allows.
 func (g *NodeGroup) Bounds() (least, most int32) {
 	if g.Spec.Size != nil {

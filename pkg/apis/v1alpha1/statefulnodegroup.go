@@ -27,6 +27,11 @@ type StatefulNodeGroup struct {
 	Status StatefulNodeGroupStatus `json:"status,omitzero"`
 }
 
+// RunsEtcd tells whether the group's members are etcd members.
+func (g *StatefulNodeGroup) RunsEtcd() bool {
+	return g.Spec.ControlPlane == nil || len(g.Spec.ControlPlane.ExternalEtcdEndpoints) == 0
+}
+
 // MemberRole is what a group's members run.
 // +kubebuilder:validation:Enum=Etcd;ControlPlane
 type MemberRole string

@@ -23,12 +23,11 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/groups"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/csr"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
 // retryFor is how long a refused request is looked at again. By then its kubelet has made another.
@@ -36,19 +35,21 @@ const retryFor = 15 * time.Minute
 
 // Reconciler judges all pending requests in one pass, with one look at the cloud.
 type Reconciler struct {
-	*tend.Tools
+	*groups.Tools
+	inputs *watch.Objects
 	// reported is the last refusal of each pending request, so that each makes one Event.
 	reported map[types.UID]string
 }
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.inputs = r.Inputs.NewReader()
 	pending := predicate.NewPredicateFuncs(func(o client.Object) bool { return csr.Pending(o.(*certificatesv1.CertificateSigningRequest)) })
 	return builder.ControllerManagedBy(mgr).Named("approver").
 		WithOptions(controller.Options{ReconciliationTimeout: 5 * time.Minute}).
-		WatchesRawSource(r.Inputs.Source(pace.Request)).
+		WatchesRawSource(r.inputs.Source(pace.Request)).
 		Watches(&certificatesv1.CertificateSigningRequest{}, pace.Enqueue, builder.WithPredicates(pending)).
-		Watches(&v1alpha1.NodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(r.NodeGroups.Source(pace.Request)).
 		Complete(pace.Passes(r.Tick, r.pass))
 }
 
@@ -64,22 +65,22 @@ func Slim(object any) (any, error) {
 }
 
 func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
-	var groups v1alpha1.NodeGroupList
+	nodeGroups, listErr := r.NodeGroups.List(ctx)
 	var requests certificatesv1.CertificateSigningRequestList
-	if err := errors.Join(r.Client.List(ctx, &groups), r.Client.List(ctx, &requests)); err != nil {
+	if err := errors.Join(listErr, r.Client.List(ctx, &requests)); err != nil {
 		return 0, err
 	}
 	pending := slices.DeleteFunc(requests.Items, func(request certificatesv1.CertificateSigningRequest) bool { return !csr.Pending(&request) })
-	if len(groups.Items) == 0 || len(pending) == 0 {
+	if len(nodeGroups) == 0 || len(pending) == 0 {
 		r.reported = nil
 		return 0, nil
 	}
-	facts, err := platform.ReadFacts(ctx, r.Inputs, r.Release, r.Clock.Now())
-	if err != nil || facts.Settings.ManagementState == v1alpha1.Unmanaged {
+	settings, err := cluster.ReadSettings(ctx, r.inputs)
+	if err != nil || settings.ManagementState == v1alpha1.Unmanaged {
 		return 0, err
 	}
 
-	evidence := sync.OnceValues(func() (csr.Evidence, error) { return r.gather(ctx, facts, groups.Items) })
+	evidence := sync.OnceValues(func() (csr.Evidence, error) { return r.gather(ctx, nodeGroups) })
 	reported := map[types.UID]string{}
 	var errs []error
 	for i := range pending {
@@ -117,31 +118,12 @@ func judge(request *certificatesv1.CertificateSigningRequest, gather func() (csr
 	return claim.Verify(evidence)
 }
 
-func (r *Reconciler) gather(ctx context.Context, facts *cluster.Facts, groups []v1alpha1.NodeGroup) (csr.Evidence, error) {
-	connected, err := r.Connect(ctx, facts, r.Inputs)
+func (r *Reconciler) gather(ctx context.Context, nodeGroups []*v1alpha1.NodeGroup) (csr.Evidence, error) {
+	around, err := r.Surroundings(ctx, r.inputs)
 	if err != nil {
 		return csr.Evidence{}, err
 	}
-	instances, err := connected.Instances(ctx, groups)
-	if err != nil {
-		return csr.Evidence{}, err
-	}
-	var nodes corev1.NodeList
-	if err := r.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return csr.Evidence{}, err
-	}
-	cached := provider.IndexNodes(nodes.Items)
-	return csr.Evidence{Groups: groups, Instances: instances, Standalone: facts.Standalone, NodeOf: func(instance provider.Instance) (string, error) {
-		if own := cached.Of(instance); len(own) > 0 {
-			return own[0].Name, nil
-		}
-		for _, name := range instance.NodeNames {
-			if err := r.Live.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{}); !apierrors.IsNotFound(err) {
-				return name, err
-			}
-		}
-		return "", nil
-	}}, nil
+	return csr.Gather(ctx, around.Provider, nodeGroups, around.Facts.Standalone, around.Nodes, r.Live)
 }
 
 func (r *Reconciler) approve(ctx context.Context, request *certificatesv1.CertificateSigningRequest, instanceID string) error {

@@ -2,24 +2,24 @@ package clusteroperator
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
 )
 
-func (r *Reconciler) readAutoscaling(ctx context.Context, facts *cluster.Facts) error {
-	var groups v1alpha1.NodeGroupList
-	if err := r.client.List(ctx, &groups, client.UnsafeDisableDeepCopy); err != nil {
-		return err
+// readAutoscaling never fails the pass: the CCM does not depend on the groups.
+func (r *Reconciler) readAutoscaling(ctx context.Context, facts *cluster.Facts) {
+	groups, err := r.NodeGroups.List(ctx)
+	facts.ReadAutoscaling(ctx, r.Inputs, groups)
+	if err != nil {
+		facts.Autoscaling = &cluster.Autoscaling{Err: fmt.Errorf("listing the NodeGroups: %w", err)}
 	}
-	facts.ReadAutoscaling(ctx, r.Inputs, groups.Items)
-	return nil
 }
 
 // observeAutoscaler adds the autoscaler's condition, unless there is neither an autoscaler nor a need for one.

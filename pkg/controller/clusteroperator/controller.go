@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -23,6 +24,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/render"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/watch"
 )
 
@@ -33,8 +35,9 @@ const resync = time.Minute
 type Reconciler struct {
 	Release cluster.Release
 	// Inputs gets the objects that facts are read from.
-	Inputs *watch.Objects
-	Clock  clock.WithDelayedExecution
+	Inputs     *watch.Objects
+	NodeGroups *watch.Collection[*v1alpha1.NodeGroup]
+	Clock      clock.WithDelayedExecution
 	// SetLogLevel follows CloudOperator's operatorLogLevel.
 	SetLogLevel func(v1alpha1.LogLevel)
 
@@ -79,7 +82,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	if facts := r.read(ctx, p); facts != nil {
 		p.plan = r.planFor(facts)
-		p.observation.WhyNone, p.observation.Warnings = p.plan.WhyNone, p.plan.Warnings
+		p.observation.WhyNone, p.observation.Warnings = p.plan.WhyNone, slices.Concat(r.unreadableSettings(ctx), p.plan.Warnings)
 		if !p.observation.Unmanaged {
 			p.observation.Problems = p.plan.Problems
 			r.apply(ctx, p)
@@ -112,9 +115,7 @@ func (r *Reconciler) read(ctx context.Context, p *pass) *cluster.Facts {
 	}
 	facts, err := platform.ReadFacts(ctx, r.Inputs, r.Release, p.now)
 	if err == nil {
-		err = r.readAutoscaling(ctx, facts)
-	}
-	if err == nil {
+		r.readAutoscaling(ctx, facts)
 		err = r.followKubernetes(ctx, facts, p.now)
 	}
 	if err != nil {
@@ -122,6 +123,15 @@ func (r *Reconciler) read(ctx context.Context, p *pass) *cluster.Facts {
 		return nil
 	}
 	return facts
+}
+
+// unreadableSettings names what was left out of CloudOperator. The rest of it is in use.
+func (r *Reconciler) unreadableSettings(ctx context.Context) []*fault.Fault {
+	var settings v1alpha1.CloudOperator
+	if r.Inputs.Get(ctx, client.ObjectKey{Name: cluster.Singleton}, &settings) != nil || stored.Problem(&settings) == nil {
+		return nil
+	}
+	return []*fault.Fault{fault.Invalid("InvalidSpec", "CloudOperator %s: %v", settings.Name, stored.Problem(&settings))}
 }
 
 func (r *Reconciler) planFor(facts *cluster.Facts) *render.Plan {

@@ -16,12 +16,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apply"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/metrics"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/status"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 
 // SetupWithManager adds the controller and its watches.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
-	r.client, r.live = mgr.GetClient(), mgr.GetAPIReader()
+	r.client, r.live = mgr.GetClient(), stored.Reader{Reader: mgr.GetAPIReader()}
 	r.recorder = mgr.GetEventRecorder("cluster-cloud-operator")
 	r.applier = apply.New(r.client, r.live, r.recorder)
 
@@ -55,7 +55,7 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) 
 			return nil
 		})).
 		Watches(&corev1.Pod{}, pace.Enqueue).
-		Watches(&v1alpha1.NodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(r.NodeGroups.Source(pace.Request)).
 		Watches(&corev1.Node{}, pace.Enqueue, builder.WithPredicates(nodeChanged)).
 		Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: r.timeInitialization})
 	for _, kind := range apply.Kinds() {

@@ -1,121 +1,138 @@
-// Package nodegroup makes the cloud and the Nodes follow the NodeGroups. A pass looks at all groups with a few
-// calls, takes one step for each, and remembers nothing that a successor would need.
+// Package nodegroup runs the engine for each NodeGroup, and reads the cloud for all of them together.
 package nodegroup
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/groups"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/nodegroup"
 )
 
-// autoscalerLagTicks covers the minute for which the autoscaler caches the groups, and one of its loops.
-const autoscalerLagTicks = 9
+type pass = groups.Pass[*v1alpha1.NodeGroup]
 
-// Reconciler keeps the NodeGroups.
-type Reconciler struct {
-	*tend.Tools
-	// published is when each group's token was last created, which only saves asking again.
-	published map[string]publication
+type reconciler struct {
+	*groups.Tools
+	queue  *groups.Queue[*v1alpha1.NodeGroup, nodegroup.Memory]
+	poller *poller
 }
 
-// pass is what all groups share in one pass.
-type pass struct {
-	*Reconciler
-	facts    *cluster.Facts
-	provider provider.Provider
-	nodes    provider.NodeIndex
-	// liveNodes asks the API server, at most once, before a machine is taken for one without a Node.
-	liveNodes func() (provider.NodeIndex, error)
-	// remaining counts the groups that are not being deleted.
-	remaining int
+// Add adds the controller, its watches, and the reading of the cloud.
+func Add(mgr manager.Manager, tools *groups.Tools) error {
+	r := &reconciler{Tools: tools}
+	r.queue = &groups.Queue[*v1alpha1.NodeGroup, nodegroup.Memory]{
+		Tools: tools, Name: "nodegroup", LogKey: "nodeGroup", Objects: tools.NodeGroups, Reconcile: r.reconcile,
+	}
+	r.poller = newPoller(tools, r.queue.Wake)
+	tools.Nodes.OnChange(r.nodeChanged)
+	return errors.Join(r.queue.SetupWithManager(mgr),
+		mgr.Add(manager.RunnableFunc(r.poller.pollGroups)), mgr.Add(manager.RunnableFunc(r.poller.pollNotices)))
 }
 
-// SetupWithManager adds the controller and its watches.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.published = map[string]publication{}
-	return builder.ControllerManagedBy(mgr).Named("nodegroup").
-		WithOptions(controller.Options{ReconciliationTimeout: 10 * time.Minute}).
-		WatchesRawSource(r.Inputs.Source(pace.Request)).
-		Watches(&v1alpha1.NodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Node{}, pace.Enqueue, builder.WithPredicates(r.nodeMatters())).
-		Complete(pace.Passes(r.Tick, r.pass))
+// nodeChanged wakes a Node's group for a real change, so a heartbeat causes no pass.
+func (r *reconciler) nodeChanged(before, after *corev1.Node) {
+	name := ""
+	for _, n := range []*corev1.Node{after, before} {
+		if n != nil && n.Labels[v1alpha1.NodeGroupLabel] != "" {
+			name = n.Labels[v1alpha1.NodeGroupLabel]
+		}
+	}
+	cameOrWent := before == nil || after == nil || before.Spec.ProviderID != after.Spec.ProviderID
+	if _, known := r.NodeGroups.Get(name); !known {
+		if cameOrWent && after != nil {
+			// Only the cloud can tell whose it is.
+			r.poller.readAllSoon()
+		}
+		return
+	}
+	if cameOrWent || node.Usable(before) != node.Usable(after) || !maps.Equal(before.Labels, after.Labels) ||
+		!maps.Equal(before.Annotations, after.Annotations) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) {
+		r.poller.outdate(name, cameOrWent)
+		r.queue.Wake(name)
+	}
 }
 
-func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
-	var list v1alpha1.NodeGroupList
-	if err := r.Client.List(ctx, &list); err != nil || len(list.Items) == 0 {
-		return 0, err
+func (r *reconciler) reconcile(ctx context.Context, p *pass, memory *nodegroup.Memory) (time.Duration, error) {
+	if p.Released() {
+		return 0, nil
 	}
-	p := &pass{Reconciler: r, liveNodes: sync.OnceValues(func() (provider.NodeIndex, error) { return r.listLiveNodes(ctx) })}
-	for i := range list.Items {
-		if list.Items[i].DeletionTimestamp == nil {
-			p.remaining++
-		}
+	report, observed := r.run(ctx, p, memory)
+	r.poller.record(p.Object.Name, observed, report.Busy())
+	if errors.Is(ctx.Err(), context.Canceled) || p.Released() {
+		return 0, nil
 	}
-	observed, observeErr := p.observe(ctx, list.Items)
-
-	again = tend.RestTicks * r.Tick
-	var errs []error
-	for i := range list.Items {
-		g := &group{pass: p, Group: tend.Group[*v1alpha1.NodeGroup]{
-			Object: &list.Items[i], LogKey: "nodeGroup", Tools: r.Tools,
-		}}
-		if g.Fail(observeErr); observeErr == nil {
-			g.cloud = observed[i]
-			g.reconcile(ctx)
-		}
-		if ctx.Err() != nil {
-			return 0, ctx.Err()
-		}
-		if err := g.writeStatus(ctx); err != nil {
-			errs = append(errs, fmt.Errorf("writing the status of NodeGroup %s: %w", g.Object.Name, err))
-		}
-		again = min(again, g.NextLook(r.Tick))
+	var err error
+	before, after := p.Object.Status, report.WithConditions(p.Object.Generation, r.Clock.Now())
+	if !equality.Semantic.DeepEqual(before, after) {
+		p.Object.Status = after
+		err = p.StoreStatus(before.Findings, after.Findings)
 	}
-	return again, errors.Join(errs...)
+	return p.NextPass(report.Outcome, err)
 }
 
-func (p *pass) observe(ctx context.Context, groups []v1alpha1.NodeGroup) (observed []provider.Group, err error) {
-	if p.facts, err = platform.ReadFacts(ctx, p.Inputs, p.Release, p.Clock.Now()); err != nil {
-		return nil, err
+// run observes, plans, acts and reports.
+func (r *reconciler) run(ctx context.Context, p *pass, memory *nodegroup.Memory) (_ nodegroup.Report, observed bool) {
+	notBefore := r.poller.notBefore(ctx, p.Object.Name)
+	around, err := r.Surroundings(ctx, p.Inputs)
+	if err != nil {
+		return nodegroup.Unobserved(p.Object, err), false
 	}
-	if p.provider, err = p.Connect(ctx, p.facts, p.Inputs); err != nil {
-		return nil, err
+	o, cloud, err := nodegroup.Observe(ctx, nodegroup.Sources{
+		Inputs: p.Inputs, Facts: around.Facts, Identity: around.Identity, Provider: around.Provider, Nodes: around.Nodes,
+		NotBefore: notBefore, Now: r.Clock.Now(),
+	}, p.Object, *memory)
+	if err != nil {
+		return nodegroup.Unobserved(p.Object, err), false
 	}
-	if observed, err = p.provider.Observe(ctx, groups); err != nil {
-		return nil, err
+	plan := nodegroup.NewPlan(o)
+
+	actor := nodegroup.Actor{Gate: p.Gate(ctx), Client: r.Client, Live: r.Live, Evict: p.Evict}
+	result := nodegroup.Result{Errors: []error{r.prepare(ctx, p, o, plan)}}
+	mayAct := result.Errors[0] == nil
+	if mayAct {
+		result = actor.Act(ctx, o, cloud, plan)
 	}
-	var nodes corev1.NodeList
-	err = p.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
-	p.nodes = provider.IndexNodes(nodes.Items)
-	return observed, err
+	*memory = o.Remember(result)
+
+	report := nodegroup.NewReport(o, plan, result)
+	if mayAct && report.Finished && p.CloudHasCaughtUp() {
+		report.Outcome = report.With(r.finish(ctx, p, actor))
+	}
+	return report, true
 }
 
-func (r *Reconciler) listLiveNodes(ctx context.Context) (provider.NodeIndex, error) {
-	var nodes []corev1.Node
-	if err := cluster.ListInPages(ctx, r.Live, func(page *corev1.NodeList) {
-		for _, node := range page.Items {
-			node.Annotations, node.ManagedFields, node.Status = nil, nil, corev1.NodeStatus{Addresses: node.Status.Addresses}
-			nodes = append(nodes, node)
-		}
-	}); err != nil {
-		return provider.NodeIndex{}, fmt.Errorf("listing Nodes: %w", err)
+// prepare writes what must be on the NodeGroup before the cloud is changed.
+func (r *reconciler) prepare(ctx context.Context, p *pass, o *nodegroup.Observation, plan nodegroup.Plan) error {
+	if err := p.Managed(ctx); err != nil {
+		return err
 	}
-	return provider.IndexNodes(nodes), nil
+	if plan.Hold {
+		if err := p.AddFinalizer(ctx); err != nil {
+			return err
+		}
+	}
+	if o.Cloud.Record.Claim == o.Claim {
+		return p.EndAdoption(ctx)
+	}
+	return nil
+}
+
+func (r *reconciler) finish(ctx context.Context, p *pass, actor nodegroup.Actor) error {
+	all, err := r.NodeGroups.List(ctx)
+	if err == nil && !slices.ContainsFunc(all, func(other *v1alpha1.NodeGroup) bool { return other.DeletionTimestamp == nil }) {
+		err = actor.DeleteSeed(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return p.RemoveFinalizer(ctx)
 }

@@ -1,56 +1,108 @@
-// Package statefulnodegroup makes the cloud and etcd follow the StatefulNodeGroups. A pass takes at most one
-// disruptive step for each, and remembers nothing: its state is in the cloud's tags, etcd and the status.
+// Package statefulnodegroup runs the engine for each StatefulNodeGroup. A pass takes at most one disruptive step,
+// and remembers nothing: its state is in the cloud's tags, etcd and the status.
 package statefulnodegroup
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/pace"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/tend"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/controller/groups"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 )
 
-// Reconciler keeps the StatefulNodeGroups.
-type Reconciler struct {
-	*tend.Tools
+type pass = groups.Pass[*v1alpha1.StatefulNodeGroup]
+
+type reconciler struct {
+	*groups.Tools
+	// announcing lets one group at a time announce a replacement, so that two which share an etcd never both do.
+	announcing sync.Mutex
 }
 
-// SetupWithManager adds the controller and its watches.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).Named("statefulnodegroup").
-		WithOptions(controller.Options{ReconciliationTimeout: 10 * time.Minute}).
-		WatchesRawSource(r.Inputs.Source(pace.Request)).
-		Watches(&v1alpha1.StatefulNodeGroup{}, pace.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Complete(pace.Passes(r.Tick, r.pass))
+// Add adds the controller and its watches.
+func Add(mgr manager.Manager, tools *groups.Tools) error {
+	r := &reconciler{Tools: tools}
+	queue := &groups.Queue[*v1alpha1.StatefulNodeGroup, struct{}]{
+		Tools: tools, Name: "statefulnodegroup", LogKey: "statefulNodeGroup", Objects: tools.StatefulGroups, Reconcile: r.reconcile,
+	}
+	return queue.SetupWithManager(mgr)
 }
 
-func (r *Reconciler) pass(ctx context.Context) (again time.Duration, err error) {
-	var list v1alpha1.StatefulNodeGroupList
-	if err := r.Client.List(ctx, &list); err != nil || len(list.Items) == 0 {
-		return 0, err
+func (r *reconciler) reconcile(ctx context.Context, p *pass, _ *struct{}) (time.Duration, error) {
+	if p.Released() {
+		return 0, nil
 	}
-	again = tend.RestTicks * r.Tick
-	var errs []error
-	for i := range list.Items {
-		g := &group{Group: tend.Group[*v1alpha1.StatefulNodeGroup]{
-			Object: &list.Items[i], LogKey: "statefulNodeGroup", Tools: r.Tools,
-		}}
-		g.replacing = g.Object.Status.Replacing
-		if g.Fail(g.reconcile(ctx)); ctx.Err() != nil {
-			return 0, ctx.Err()
-		}
-		if err := g.writeStatus(ctx); err != nil {
-			errs = append(errs, fmt.Errorf("writing the status of StatefulNodeGroup %s: %w", g.Object.Name, err))
-		}
-		again = min(again, g.NextLook(r.Tick))
+	report, o := r.run(ctx, p)
+	if errors.Is(ctx.Err(), context.Canceled) || p.Released() {
+		return 0, nil
 	}
-	return again, errors.Join(errs...)
+	before, after := p.Object.Status, report.WithConditions(p.Object.Generation, r.Clock.Now())
+	if equality.Semantic.DeepEqual(before, after) {
+		return p.NextPass(report.Outcome, nil)
+	}
+	if after.Replacing != nil && !equality.Semantic.DeepEqual(before.Replacing, after.Replacing) {
+		r.announcing.Lock()
+		defer r.announcing.Unlock()
+		others, err := r.others(ctx)
+		if err != nil || before.Replacing == nil && o.NeighbourReplacing(others) {
+			return r.Tick / 5, err
+		}
+		// The machine goes in the next pass.
+		report.Stale = true
+	}
+	p.Object.Status = after
+	return p.NextPass(report.Outcome, p.StoreStatus(before.Findings, after.Findings))
+}
+
+// others asks the API server, since the cache may lack another group's latest announcement.
+func (r *reconciler) others(ctx context.Context) ([]*v1alpha1.StatefulNodeGroup, error) {
+	cached, err := r.StatefulGroups.List(ctx)
+	if err != nil || len(cached) < 2 {
+		return nil, err
+	}
+	return stored.List[v1alpha1.StatefulNodeGroup](ctx, r.Live)
+}
+
+// run observes, plans, acts and reports. The observation is nil if it could not look.
+func (r *reconciler) run(ctx context.Context, p *pass) (stateful.Report, *stateful.Observation) {
+	around, err := r.Surroundings(ctx, p.Inputs)
+	others, othersErr := r.others(ctx)
+	if err != nil || othersErr != nil {
+		return stateful.Unobserved(p.Object, cmp.Or(err, othersErr)), nil
+	}
+	o, cloud, err := stateful.Observe(ctx, stateful.Sources{
+		Inputs: p.Inputs, Facts: around.Facts, Identity: around.Identity, Provider: around.Provider, Nodes: around.Nodes,
+		Others: others, Now: r.Clock.Now(),
+	}, p.Object)
+	if err != nil {
+		return stateful.Unobserved(p.Object, err), nil
+	}
+	plan := stateful.NewPlan(o)
+	if err := r.prepare(ctx, p, o, plan); err != nil {
+		return stateful.NewReport(o, stateful.Plan{Outcome: plan.Outcome}, stateful.Result{Errors: []error{err}}), o
+	}
+	actor := stateful.Actor{Gate: p.Gate(ctx), Client: r.Client, Live: r.Live, Evict: p.Evict}
+	report := stateful.NewReport(o, plan, actor.Act(ctx, o, cloud, plan))
+	if report.Finished && p.CloudHasCaughtUp() {
+		report.Outcome = report.With(p.RemoveFinalizer(ctx))
+	}
+	return report, o
+}
+
+// prepare writes what must be on the group before the cloud is changed.
+func (r *reconciler) prepare(ctx context.Context, p *pass, o *stateful.Observation, plan stateful.Plan) error {
+	if err := p.Managed(ctx); err != nil || !plan.Hold {
+		return err
+	}
+	if err := p.AddFinalizer(ctx); err != nil || !o.Claimed() {
+		return err
+	}
+	return p.EndAdoption(ctx)
 }

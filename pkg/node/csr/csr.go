@@ -1,4 +1,4 @@
-// Package csr decides whether a kubelet's certificate request is that of one of our machines. It makes no call.
+// Package csr decides whether a kubelet's certificate request is that of one of our machines.
 package csr
 
 import (
@@ -87,7 +87,7 @@ func Parse(request *certificatesv1.CertificateSigningRequest) (*Claim, *fault.Fa
 
 // Evidence is what the cloud and the cluster say now.
 type Evidence struct {
-	Groups []v1alpha1.NodeGroup
+	Groups []*v1alpha1.NodeGroup
 	// Instances are by the name of their group.
 	Instances  map[string][]provider.Instance
 	Standalone bool
@@ -107,7 +107,7 @@ func (c *Claim) Verify(evidence Evidence) (instanceID string, refusal *fault.Fau
 			if group != nil {
 				return "", fault.New("AmbiguousInstance", "instances %s and %s are both named %s", instance.ID, candidate.ID, c.NodeName)
 			}
-			group, instance = &evidence.Groups[i], candidate
+			group, instance = evidence.Groups[i], candidate
 		}
 	}
 	if group == nil {

@@ -100,7 +100,7 @@ func TestEachRule(t *testing.T) {
 		a.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
 
 		evidence := Evidence{
-			Groups: []v1alpha1.NodeGroup{{ObjectMeta: metav1.ObjectMeta{Name: "workers"}}}, Standalone: a.standalone,
+			Groups: []*v1alpha1.NodeGroup{{ObjectMeta: metav1.ObjectMeta{Name: "workers"}}}, Standalone: a.standalone,
 			Instances: map[string][]provider.Instance{"workers": {a.instance}}, NodeOf: func(provider.Instance) (string, error) { return a.node, a.nodeErr },
 		}
 		if a.twin {

@@ -1,24 +1,22 @@
 // Package drain empties a Node through the Eviction API, which respects disruption budgets.
-// It never waits and keeps no state, so call it again until the Node is empty.
+// It never waits and keeps its state on the Node, so call it again until the Node is empty.
 package drain
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/group"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
@@ -26,109 +24,121 @@ const (
 	// Annotation marks a Node whose drain has begun. Its value says whether the cordon is ours to lift.
 	Annotation                    = "clustercloud.io/draining"
 	cordonedByUs, cordonedByOther = "cordoned", "already-cordoned"
+	// sinceAnnotation is when the drain began.
+	sinceAnnotation = "clustercloud.io/draining-since"
 
-	// ReasonBlocked is the reason of a wait for a pod whose eviction is refused.
-	ReasonBlocked = "DrainBlocked"
-	reasonWaiting = "Draining"
-
-	// abandonAfter is how long past its grace period a pod is waited for when no kubelet answers.
-	abandonAfter = time.Minute
-	// evictionTimeout cuts short client-go's own retries, which would hold up all other groups for minutes while
-	// a budget's status is out of date.
-	evictionTimeout = 5 * time.Second
+	// ReasonDraining is for a drain that waits for pods to end.
+	ReasonDraining = "Draining"
 )
 
 // Drainer drains Nodes.
 type Drainer struct {
-	Client client.Client
+	Client client.Writer
 	// Live must not be a cache: a machine is terminated on what it says.
-	Live client.Reader
-	Gate provider.Gate
+	Live  client.Reader
+	Evict Evictor
+	Gate  provider.Gate
 }
 
-// Drain takes the next step, and returns what it waits for, or nil once the Node is empty or gone.
-func (d Drainer) Drain(ctx context.Context, name string, now time.Time) (wait *fault.Fault, err error) {
+// Progress is how far a drain has come.
+type Progress struct {
+	// Wait is nil once the Node is empty or gone.
+	Wait *fault.Fault
+	// Since is when the drain began, or when the pod that it waits for should have ended.
+	Since time.Time
+	// Evicted is true if this step evicted a pod.
+	Evicted bool
+}
+
+// Begun tells whether the Node is being drained.
+func Begun(node *corev1.Node) bool { return node.Annotations[Annotation] != "" }
+
+// CordonedByOther tells whether the Node has a cordon that is not ours to lift.
+func CordonedByOther(node *corev1.Node) bool {
+	return node.Spec.Unschedulable && node.Annotations[Annotation] != cordonedByUs
+}
+
+// began is zero for a drain that has not.
+func began(node *corev1.Node) time.Time {
+	since, _ := time.Parse(time.RFC3339, node.Annotations[sinceAnnotation])
+	return since
+}
+
+// Drain takes the next step.
+func (d Drainer) Drain(ctx context.Context, name string, settings v1alpha1.DrainSettings, now time.Time) (Progress, error) {
+	draining := Progress{Wait: fault.New(ReasonDraining, "draining Node %s", name), Since: now}
 	node := &corev1.Node{}
-	if err := d.Live.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
-		return nil, client.IgnoreNotFound(err)
+	if err := d.Live.Get(ctx, client.ObjectKey{Name: name}, node); apierrors.IsNotFound(err) {
+		return Progress{}, nil
+	} else if err != nil {
+		return draining, fmt.Errorf("reading Node %s: %w", name, err)
 	}
-	if !node.Spec.Unschedulable || node.Annotations[Annotation] == "" {
-		// Never empty in the same step: the scheduler may be binding a pod right now.
-		return fault.New(reasonWaiting, "draining Node %s", name), d.cordon(ctx, node)
+	justCordoned := !node.Spec.Unschedulable || !Begun(node) || began(node).IsZero()
+	if justCordoned {
+		if err := d.cordon(ctx, node, now); err != nil {
+			return draining, err
+		}
 	}
-	var pods corev1.PodList
-	if err := d.Live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": name}); err != nil {
-		return nil, fmt.Errorf("listing the pods of Node %s: %w", name, err)
+	pods, err := podsToLeave(ctx, d.Live, node, settings, now)
+	// Never empty in the step that cordons: the scheduler may be binding a pod right now.
+	if err != nil || len(pods) == 0 && justCordoned {
+		return draining, err
 	}
-	remaining := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !mustLeave(&pod, node, now) })
-	for i := range remaining {
-		if remaining[i].DeletionTimestamp != nil {
+	return d.evictAll(ctx, node, pods, settings)
+}
+
+func (d Drainer) evictAll(ctx context.Context, node *corev1.Node, pods []corev1.Pod, settings v1alpha1.DrainSettings) (Progress, error) {
+	progress := Progress{Since: began(node)}
+	var blocked *fault.Fault
+	var lastEnd time.Time
+	for i := range pods {
+		pod := &pods[i]
+		progress.Wait = cmp.Or(progress.Wait, fault.New(ReasonDraining, "draining Node %s: waiting for pod %s/%s to end", node.Name, pod.Namespace, pod.Name))
+		if pod.DeletionTimestamp != nil {
+			if pod.DeletionTimestamp.After(lastEnd) {
+				lastEnd = pod.DeletionTimestamp.Time
+			}
 			continue
 		}
-		refusal, err := d.evict(ctx, &remaining[i])
-		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			break
-		} else if err != nil {
-			return nil, err
+		if refusal := protection(pod, settings); refusal != nil {
+			blocked = cmp.Or(blocked, refusal)
+			continue
 		}
-		wait = cmp.Or(wait, refusal)
+		refusal, err := d.evict(ctx, pod)
+		if err != nil {
+			return progress, err
+		}
+		blocked, progress.Evicted = cmp.Or(blocked, refusal), progress.Evicted || refusal == nil
 	}
-	if wait == nil && len(remaining) > 0 {
-		wait = fault.New(reasonWaiting, "draining Node %s: waiting for pod %s/%s to end", name, remaining[0].Namespace, remaining[0].Name)
+	if blocked == nil && lastEnd.After(progress.Since) {
+		progress.Since = lastEnd
 	}
-	return wait, nil
+	progress.Wait = cmp.Or(blocked, progress.Wait)
+	return progress, nil
 }
 
-func mustLeave(pod *corev1.Pod, node *corev1.Node, now time.Time) bool {
-	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	owner := metav1.GetControllerOf(pod)
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	kubeletGone := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
-	})
-	abandoned := kubeletGone && pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > abandonAfter
-	return !static && !ended && !abandoned && (owner == nil || owner.Kind != "DaemonSet")
-}
-
-func (d Drainer) evict(ctx context.Context, pod *corev1.Pod) (refusal *fault.Fault, err error) {
-	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
-	defer cancel()
-	// By UID, or a StatefulSet's new pod of the same name could be evicted from another Node.
-	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}}}
-	err = d.Client.SubResource("eviction").Create(ctx, pod, eviction)
-	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil, nil
-	}
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	if !answered {
-		return nil, fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace, pod.Name, err)
-	}
-	why := status.Status().Message
-	if cause, found := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); found {
-		why = cause.Message
-	}
-	return fault.New(ReasonBlocked, "pod %s/%s cannot leave Node %s: %s", pod.Namespace, pod.Name, pod.Spec.NodeName, strings.TrimSuffix(why, ".")), nil
-}
-
-func (d Drainer) cordon(ctx context.Context, node *corev1.Node) error {
-	changed := node.DeepCopy()
-	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, Annotation, cordonedByUs)
+func (d Drainer) cordon(ctx context.Context, node *corev1.Node, now time.Time) error {
+	before, by := node.DeepCopy(), cordonedByUs
 	if node.Spec.Unschedulable {
-		changed.Annotations[Annotation] = cordonedByOther
+		by = cmp.Or(node.Annotations[Annotation], cordonedByOther)
 	}
-	changed.Spec.Unschedulable = true
-	return d.Gate("cordon Node "+node.Name, func() error { return d.Client.Patch(ctx, changed, client.MergeFrom(node)) })
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, Annotation, by)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, sinceAnnotation, now.UTC().Format(time.RFC3339))
+	node.Spec.Unschedulable = true
+	return d.Gate("cordon Node "+node.Name, func() error {
+		return group.AsStale(d.Client.Patch(ctx, node.DeepCopy(), client.MergeFrom(before)))
+	})
 }
 
 // Cancel gives a Node back to the scheduler if its drain had begun, unless someone else had cordoned it.
 func (d Drainer) Cancel(ctx context.Context, node *corev1.Node) error {
-	if node.Annotations[Annotation] == "" {
+	if !Begun(node) {
 		return nil
 	}
 	// A computed patch would null the whole map, and with it the annotations that a cache has left out.
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:null}},"spec":{"unschedulable":%t}}`,
-		node.ResourceVersion, Annotation, node.Spec.Unschedulable && node.Annotations[Annotation] != cordonedByUs)
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:null,%q:null}},"spec":{"unschedulable":%t}}`,
+		node.ResourceVersion, Annotation, sinceAnnotation, CordonedByOther(node))
 	return d.Gate("stop draining Node "+node.Name, func() error {
-		return client.IgnoreNotFound(d.Client.Patch(ctx, node.DeepCopy(), client.RawPatch(types.MergePatchType, patch)))
+		return group.AsStale(d.Client.Patch(ctx, node.DeepCopy(), client.RawPatch(types.MergePatchType, patch)))
 	})
 }

@@ -8,14 +8,14 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 const memberTemplate = "userdata/member.cloud-config"
 
 // ForMembers returns the user data of each member of a valid group. environment is how a machine reaches the cloud.
-func (m Maker) ForMembers(ctx context.Context, group *v1alpha1.StatefulNodeGroup, environment []string) (stateful.UserData, error) {
-	all := stateful.UserData{}
+func (m Maker) ForMembers(ctx context.Context, group *v1alpha1.StatefulNodeGroup, environment []string) (map[string]*provider.UserData, error) {
+	all := map[string]*provider.UserData{}
 	for _, member := range group.Spec.Members {
 		values := &memberValues{clusterValues: &clusterValues{ctx: ctx, maker: m}, group: group, member: member.Name, environment: environment}
 		var err error
@@ -84,7 +84,7 @@ func (v *memberValues) Command() (string, error) {
 		}
 		command = "member control-plane --endpoint=" + endpoint
 	}
-	if !stateful.RunsEtcd(v.group) {
+	if !v.group.RunsEtcd() {
 		command += " --external-etcd"
 	} else if existing := v.group.Spec.ExistingCluster; existing != nil {
 		for _, endpoint := range existing.EtcdEndpoints {

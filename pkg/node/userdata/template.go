@@ -1,19 +1,17 @@
 package userdata
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
 	template "github.com/DataDog/datadog-agent/pkg/template/text"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 )
-
-const maxOutput = 1 << 20
 
 // templateValues are what a template may ask for.
 type templateValues interface {
@@ -37,42 +35,58 @@ func certain[Value any](get func() Value) lookup {
 
 func base64Of(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-var functions = template.FuncMap{
-	"base64": base64Of,
-	"json": func(value any) (string, error) {
-		text, err := json.Marshal(value)
-		return string(text), err
-	},
-	"shell": func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" },
-}
-
 var missingKey = regexp.MustCompile(`map has no entry for key "(\w+)"$`)
 
 // execute runs a template of user data. origin names it in messages. This copy of text/template calls no methods,
 // so the template starts with no values, and runs again with each one that it misses.
 func execute(origin, text string, pending lookups) ([]byte, error) {
-	parsed, err := template.New(templateKey).Option("missingkey=error").Funcs(functions).Parse(text)
-	for known := map[string]any{}; err == nil; {
-		var output limitedBuffer
-		if err = parsed.Execute(&output, known); err == nil {
-			return output.text.Bytes(), nil
-		}
-		if missed := missingKey.FindStringSubmatch(err.Error()); missed != nil && pending[missed[1]] != nil {
-			known[missed[1]], err = pending[missed[1]]()
-			delete(pending, missed[1])
-		}
+	run := &limitedRun{deadline: time.Now().Add(maxTime)}
+	parsed, err := template.New(templateKey).Option("missingkey=error").Funcs(run.functions()).Parse(text)
+	if err != nil {
+		return nil, explain(origin, err)
 	}
-	if cause, isFault := errors.AsType[*fault.Fault](err); isFault {
-		return nil, cause
+	for _, defined := range parsed.Templates() {
+		addSteps(defined.Root)
 	}
-	return nil, fault.Invalid("UserDataInvalid", "%s: %v", origin, err)
+	for known := map[string]any{}; ; {
+		run.restart()
+		err := parsed.Execute(run, known)
+		if err == nil {
+			return run.output.Bytes(), nil
+		}
+		missed := missingKey.FindStringSubmatch(err.Error())
+		if missed == nil || pending[missed[1]] == nil {
+			return nil, explain(origin, err)
+		}
+		known[missed[1]], err = pending[missed[1]]()
+		if err != nil {
+			return nil, fault.From(err, "UserDataInvalid")
+		}
+		delete(pending, missed[1])
+	}
 }
 
-type limitedBuffer struct{ text bytes.Buffer }
+var (
+	errorLine = regexp.MustCompile(`^template: [^:]*:(\d+)`)
+	// These phrases of the library's errors hold no value and no literal.
+	errorPhrase = regexp.MustCompile(`map has no entry for key "\w+"$|can't evaluate field \w+|range can't iterate over|` +
+		`error calling (index|slice|len|call|eq|ne|lt|le|gt|ge|json)\b|wrong (type for value|number of args)|nil pointer|` +
+		`unclosed (action|comment|left paren)|unterminated (raw )?(quoted string|character constant)|unexpected (EOF|\{\{end\}\}|\{\{else\}\})|` +
+		`undefined variable|missing value for \w+|can't give argument to non-function`)
+)
 
-func (b *limitedBuffer) Write(more []byte) (int, error) {
-	if b.text.Len()+len(more) > maxOutput {
-		return 0, errors.New("the template writes more than 1 MiB")
+// explain gives the line and the kind of a mistake. The library's own message may quote the join token, or a password
+// in the template's text.
+func explain(origin string, err error) error {
+	if limit, ok := errors.AsType[*fault.Fault](err); ok {
+		return fault.Invalid("UserDataInvalid", "%s: %s %s", origin, templateKey, limit.Message)
 	}
-	return b.text.Write(more)
+	where, what := templateKey, cmp.Or(errorPhrase.FindString(err.Error()), "the action there is not valid")
+	if line := errorLine.FindStringSubmatch(err.Error()); line != nil {
+		where += ":" + line[1]
+	}
+	if strings.HasSuffix(err.Error(), `" not defined`) {
+		what = "the function or template there is not defined, and the functions besides Go's own are json, shell and base64"
+	}
+	return fault.Invalid("UserDataInvalid", "%s: %s: %s: correct the template", origin, where, what)
 }

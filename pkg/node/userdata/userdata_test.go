@@ -169,12 +169,63 @@ func TestBadUserDataIsRefusedWithItsCause(t *testing.T) {
 		"unclosed action":               {templateKey: "hunter2 {{"},
 		`no entry for key "absent"`:     {templateKey: "{{ .Labels.absent }}"},
 		`no entry for key "Region"`:     {templateKey: "{{ .Labels.Region }}"},
-		"more than 1 MiB":               {templateKey: "{{ range 1000000000 }}hunter2{{ end }}"},
+		"writes more than 1 MiB":        {templateKey: "{{ range 10000 }}" + strings.Repeat("hunter2", 100) + "{{ end }}"},
 	} {
 		maker, group := setup(secret)
 		_, err := maker.For(t.Context(), group)
 		if err == nil || !fault.From(err, "").Permanent || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "/mine") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestARunawayTemplateIsStopped(t *testing.T) {
+	const double = `{{ $s := "x" }}{{ range 40 }}{{ $s = %s }}{{ end }}`
+	for text, want := range map[string]string{
+		`{{ range 1000000000000 }}{{ end }}`: "steps",
+		`{{ range 1000 }}{{ with 1 }}{{ if 0 }}{{ else }}{{ range 1000000 }}{{ continue }}{{ end }}{{ end }}{{ end }}{{ end }}`: "steps",
+		`{{ define "a" }}{{ template "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`:                                       "steps",
+		fmt.Sprintf(double, `print $s $s`):                            "makes a value",
+		fmt.Sprintf(double, `println $s $s`):                          "makes a value",
+		fmt.Sprintf(double, `printf "%[1]s%[1]s" $s`):                 "makes a value",
+		fmt.Sprintf(double, `html $s $s`):                             "makes a value",
+		fmt.Sprintf(double, `js $s $s`):                               "makes a value",
+		fmt.Sprintf(double, `urlquery $s $s`):                         "makes a value",
+		`{{ $s := "'" }}{{ range 99 }}{{ $s = json $s }}{{ end }}`:    "makes a value",
+		`{{ $s := "'" }}{{ range 99 }}{{ $s = shell $s }}{{ end }}`:   "makes a value",
+		`{{ $s := "'" }}{{ range 999 }}{{ $s = base64 $s }}{{ end }}`: "makes a value",
+		`{{ printf "%999999v" .Taints }}`:                             "makes a value",
+		`{{ printf "%[1]*[1]d%[1]*[1]d" 999999 }}`:                    "makes a value",
+		`{{ range 9999 }}{{ $s := printf "%9999s" "" }}{{ end }}`:     "makes a value",
+	} {
+		maker, group := setup(map[string]string{templateKey: text})
+		if _, err := maker.For(t.Context(), group); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "/mine") {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+	maker, group := setup(map[string]string{templateKey: `{{ printf "%-8s|%5.1f|%03d" .GroupName 1.25 7 }}{{ range 2 }} {{ print . "x" }}{{ end }}`})
+	if got := string(must.Get(maker.For(t.Context(), group)).Content); got != "batch   |  1.2|007 0x 1x" {
+		t.Errorf("an ordinary template gives %q", got)
+	}
+}
+
+func TestAMistakeInATemplateShowsNoSecret(t *testing.T) {
+	token := must.Get(tokenAt(0)(&v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "batch"}})).Reveal()
+	for _, text := range []string{
+		`{{ range .JoinToken }}{{ end }}`, `{{ range base64 .JoinToken }}{{ end }}`, `{{ range slice .JoinToken 7 }}{{ end }}`,
+		`{{ range .HTTPProxy }}{{ end }}`, `{{ range "hunter2" }}{{ end }}`, `{{ .JoinToken.Secret }}`, `{{ index .JoinToken "id" }}`,
+		`{{ call .JoinToken }}`, `{{ eq .JoinToken .Labels }}`, `password: {{hunter2}}`, `{{ 1hunter2 }}`, `{{ template "hunter2" }}`,
+	} {
+		maker, group := setup(map[string]string{templateKey: "\n" + text})
+		maker.Facts.Proxy.Status.HTTPProxy = "http://me:hunter2@proxy"
+		_, err := maker.For(t.Context(), group)
+		if err == nil || !strings.Contains(err.Error(), "userDataTemplate:2") {
+			t.Fatalf("%s: %v", text, err)
+		}
+		for _, secret := range []string{token[7:], base64Of(token), "hunter2"} {
+			if strings.Contains(err.Error(), secret) {
+				t.Errorf("%s: %v", text, err)
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
 )
 
 // clusterValues are what every template sees. They are worked out on demand, so that a template needs, and is
@@ -117,7 +117,7 @@ func (v *workerValues) JoinToken() (string, error) {
 }
 
 func (v *workerValues) GroupName() string         { return v.group.Name }
-func (v *workerValues) Labels() map[string]string { return provider.Labels(v.group) }
+func (v *workerValues) Labels() map[string]string { return node.Labels(v.group) }
 
 // taint has Kubernetes' method ToString as a field, because templates call no methods.
 type taint struct {
@@ -128,7 +128,7 @@ type taint struct {
 // Taints is never nil, so that it is a list in JSON.
 func (v *workerValues) Taints() []taint {
 	taints := []taint{}
-	for _, wanted := range provider.Taints(v.group) {
+	for _, wanted := range node.Taints(v.group) {
 		taints = append(taints, taint{wanted, wanted.ToString()})
 	}
 	return taints

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/ini"
 )
 
@@ -24,7 +25,12 @@ func (a Account) AutoscalerConfig() string {
 	return file.Text()
 }
 
-// AutoscalerDiscovery returns the value of --node-group-auto-discovery.
-func (a Account) AutoscalerDiscovery() string {
-	return "asg:tag=" + strings.Join(a.DiscoveryTags(), ",")
+// AutoscalerDiscovery returns the value of --node-group-auto-discovery. The identity keeps out the groups of another
+// cluster of the same name, whose machines the autoscaler would terminate for not being Nodes.
+func (a Account) AutoscalerDiscovery(identity cluster.Identity) string {
+	tags := a.DiscoveryTags()
+	if value := identity.String(); value != "" {
+		tags[slices.Index(tags, AutoscaledTag)] += "=" + value
+	}
+	return "asg:tag=" + strings.Join(tags, ",")
 }

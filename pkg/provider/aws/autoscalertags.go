@@ -1,50 +1,31 @@
 package aws
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
+	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
-const (
-	nodeTemplatePrefix = "k8s.io/cluster-autoscaler/node-template/"
-	// holdTag records a provider.Hold as <time>/<baseline>.
-	holdTag = "clustercloud.io/hold"
-)
+const nodeTemplatePrefix = "k8s.io/cluster-autoscaler/node-template/"
 
-// scalingTags say who may size the group: the autoscaler, the operator or nobody.
-func (cfg Config) scalingTags(settings provider.Settings) tags {
+// discoveryTags show a group to the autoscaler of the cluster that has claimed it, and to no other of the same name.
+func (cfg Config) discoveryTags(claim provider.Claim) tags {
 	t := tags{}
-	if settings.Autoscaled {
-		for _, key := range cfg.DiscoveryTags() {
-			t[key] = "true"
-		}
+	for _, key := range cfg.DiscoveryTags() {
+		t[key] = "true"
 	}
-	if hold := settings.Hold; !hold.From.IsZero() {
-		t[holdTag] = fmt.Sprintf("%s/%d", hold.From.UTC().Format(time.RFC3339Nano), hold.Baseline)
-	}
+	t[platform.AutoscaledTag] = cmp.Or(claim.Cluster.String(), "true")
 	return t
-}
-
-// holdFrom takes a tag that it cannot read for no hold, so that one is begun afresh.
-func holdFrom(t tags) provider.Hold {
-	fromText, baselineText, _ := strings.Cut(t[holdTag], "/")
-	from, timeErr := time.Parse(time.RFC3339Nano, fromText)
-	baseline, numberErr := strconv.ParseInt(baselineText, 10, 32)
-	if timeErr != nil || numberErr != nil {
-		return provider.Hold{}
-	}
-	return provider.Hold{From: from, Baseline: int32(baseline)}
 }
 
 // nodeTemplateTags describe a Node to the autoscaler while the group is empty. rootGiB is zero if unknown.
 func nodeTemplateTags(group *v1alpha1.NodeGroup, rootGiB int32) tags {
 	t := tags{}
-	for key, value := range provider.Labels(group) {
+	for key, value := range node.Labels(group) {
 		t[nodeTemplatePrefix+"label/"+key] = value
 	}
 	for _, taint := range group.Spec.Taints {

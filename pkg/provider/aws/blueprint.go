@@ -45,6 +45,12 @@ func (cfg Config) blueprint(name, owner string, machine v1alpha1.AWSMachine, sub
 	}
 }
 
+// owns tells whether an Auto Scaling group of the blueprint's name is ours. One whose owner tag was removed by hand still
+// has our list of the tags that we wrote.
+func (b *blueprint) owns(current tags) bool {
+	return current[ownerTag] == b.owner || !current.has(ownerTag) && current.has(ledgerTag)
+}
+
 func digest(values ...any) string {
 	text, _ := json.Marshal(values) // Plain data always marshals.
 	sum := sha256.Sum256(text)
@@ -62,8 +68,8 @@ func (b *blueprint) revision(userData *provider.UserData) string {
 // outdated tells whether the blueprint would no longer launch this instance. Without a revision there is no
 // telling, so an instance that someone attached, or whose tags are not visible yet, is left alone.
 func (b *blueprint) outdated(i instance, revision string) bool {
-	return i.revision != "" &&
-		(i.revision != revision || !slices.Contains(b.subnetIDs, i.subnetID) || !slices.Contains(b.machine.InstanceTypes, i.instanceType))
+	return i.Revision != "" &&
+		(i.Revision != revision || !slices.Contains(b.subnetIDs, i.subnetID) || !slices.Contains(b.machine.InstanceTypes, i.instanceType))
 }
 
 func (b *blueprint) templateData(image *ec2types.Image, userData *provider.UserData) *ec2types.RequestLaunchTemplateData {

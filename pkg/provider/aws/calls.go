@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,16 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/cloud"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
+
+const (
+	// callTimeout bounds a call with all its retries, so that the status can name one that hangs.
+	callTimeout = 30 * time.Second
+
+	reasonPermissionDenied = "PermissionDenied"
+)
+
+// outOfDate matches how Auto Scaling refuses an instance that has moved on since it was read.
+var outOfDate = regexp.MustCompile(`not found|(not|already) part of|not in (InService|correct state)`)
 
 // Call is a finished call to AWS, with its retries.
 type Call struct {
@@ -38,6 +49,8 @@ func observeCalls(observer CallObserver) middleware.InitializeMiddleware {
 	) (middleware.InitializeOutput, middleware.Metadata, error) {
 		service := strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(awsmiddleware.GetServiceID(ctx), " ", "")), "v2")
 		call, start := Call{Action: service + ":" + awsmiddleware.GetOperationName(ctx)}, time.Now()
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
 		output, metadata, err := next.HandleInitialize(ctx, input)
 		if err != nil {
 			failure := explain(call.Action, err)
@@ -71,6 +84,9 @@ func explain(action string, err error) *fault.Fault {
 	if strings.Contains(err.Error(), "get identity:") {
 		return fault.New(cloud.ReasonCredentialsMissing, "%s: no AWS credentials: %v", action, err)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fault.New("CloudUnreachable", "%s: AWS did not answer in time", action)
+	}
 	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
 		err = response.Err
 	}
@@ -84,7 +100,7 @@ func reasonFor(code, message string) string {
 	_, throttled := retry.DefaultThrottleErrorCodes[code]
 	switch {
 	case slices.Contains([]string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}, code):
-		return "PermissionDenied"
+		return reasonPermissionDenied
 	case slices.Contains([]string{"AuthFailure", "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidIdentityToken"}, code):
 		return "CredentialsRefused"
 	case throttled:
@@ -93,7 +109,7 @@ func reasonFor(code, message string) string {
 		return "QuotaExceeded"
 	case strings.Contains(code, "AlreadyExists"), strings.HasPrefix(code, "InvalidLaunchTemplate") && strings.Contains(code, "NotFound"),
 		slices.Contains([]string{"ResourceInUse", "ResourceContention", "ScalingActivityInProgress"}, code),
-		code == "ValidationError" && (strings.Contains(message, "not found") || strings.Contains(message, "launch template") &&
+		code == "ValidationError" && (outOfDate.MatchString(message) || strings.Contains(message, "launch template") &&
 			strings.Contains(message, "does not exist") && !strings.Contains(message, "fully-formed")):
 		return provider.ReasonCloudCatchingUp
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/smithy-go"
 	"sigs.k8s.io/yaml"
@@ -60,14 +61,28 @@ func TestCallsGoThroughTheProxyToTheRegionsPartition(t *testing.T) {
 func TestAHundredGroupsAreReadInAFewCalls(t *testing.T) {
 	f := newFixture(t, "few", 1, 1)
 	f.apply(script)
-	groups := []v1alpha1.NodeGroup{*f.spec}
+	groups := []*v1alpha1.NodeGroup{f.spec}
 	for i := range 99 {
-		groups = append(groups, *network.NodeGroup(fmt.Sprint("few", i), 0, 1))
+		groups = append(groups, network.NodeGroup(fmt.Sprint("few", i), 0, 1))
 	}
 	before := len(sim.Calls())
-	must.Get(f.client.Observe(t.Context(), groups))
-	if calls := sim.Calls()[before:]; len(calls) != 6 {
+	began := time.Now()
+	must.Do(f.client.Refresh(t.Context(), groups))
+	for _, group := range groups {
+		must.Get(f.client.Observe(t.Context(), group, script, began))
+	}
+	if calls := sim.Calls()[before:]; len(calls) != 7 {
 		t.Errorf("calls = %v", calls)
+	}
+
+	// A group's own change outdates its part of the reading, and no other.
+	must.Do(must.Get(f.client.Observe(t.Context(), groups[1], script, began)).Apply(t.Context(), f.gate, f.settings(script)))
+	before = len(sim.Calls())
+	if must.Get(f.client.Observe(t.Context(), groups[2], script, began)); len(sim.Calls()) > before {
+		t.Error("another group was read again")
+	}
+	if !must.Get(f.client.Observe(t.Context(), groups[1], script, began)).State().Exists {
+		t.Error("the changed group was not read again")
 	}
 }
 

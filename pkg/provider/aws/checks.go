@@ -28,8 +28,8 @@ func (f *findings) warn(reason, format string, args ...any) {
 
 // conflict is not nil if a group or template of the blueprint's name is not ours.
 func (inv *inventory) conflict(b *blueprint) *fault.Fault {
-	const format = "%s %s exists without the tag %s=%s, so it is left alone: use another name"
-	if group := inv.groups[b.name]; group != nil && tagsOfGroup(group)[ownerTag] != b.owner {
+	const format = "%s %s exists without the tag %s=%s, so it is left alone: use another name, or put the tag back if it is this group's"
+	if group := inv.groups[b.name]; group != nil && !b.owns(tagsOfGroup(group)) {
 		return fault.Invalid("NameTaken", format, "Auto Scaling group", b.name, ownerTag, b.owner)
 	}
 	if template := inv.templates[b.name]; template != nil && tagsOf(template.Tags)[ownerTag] != b.owner {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
@@ -52,24 +53,28 @@ func TestChecksNameWhatIsWrong(t *testing.T) {
 		}},
 	}
 	// All in one pass, with a sound group: one group's mistake must fail no other.
-	groups := []v1alpha1.NodeGroup{*f.spec}
+	groups := []*v1alpha1.NodeGroup{f.spec}
 	for _, test := range tests {
-		groups = append(groups, *f.spec.DeepCopy())
+		groups = append(groups, f.spec.DeepCopy())
+		groups[len(groups)-1].Name += fmt.Sprint(len(groups))
 		test.change(&groups[len(groups)-1].Spec)
 	}
-	observed := must.Get(f.client.Observe(t.Context(), groups))
-	if state := observed[0].Inspect(script); len(state.Problems)+len(state.Warnings) > 0 {
+	must.Do(f.client.Refresh(t.Context(), groups))
+	observe := func(i int, userData *provider.UserData) provider.State {
+		return must.Get(f.client.Observe(t.Context(), groups[i], userData, time.Time{})).State()
+	}
+	if state := observe(0, script); len(state.Problems)+len(state.Warnings) > 0 {
 		t.Errorf("the sound group has problems %v, warnings %v", state.Problems, state.Warnings)
 	}
 	for i, test := range tests {
-		state := observed[i+1].Inspect(script)
+		state := observe(i+1, script)
 		if test.warning && (len(state.Problems) > 0 || !hasFault(state.Warnings, test.reason, test.part)) ||
 			!test.warning && !hasFault(state.Problems, test.reason, test.part) {
 			t.Errorf("want %s with %q; problems %v, warnings %v", test.reason, test.part, state.Problems, state.Warnings)
 		}
 	}
 	for size, refused := range map[int]bool{16384: false, 16385: true} {
-		if problems := observed[0].Inspect(&provider.UserData{Content: make([]byte, size)}).Problems; hasFault(problems, "UserDataTooLarge", "16384") != refused {
+		if problems := observe(0, &provider.UserData{Content: make([]byte, size)}).Problems; hasFault(problems, "UserDataTooLarge", "16384") != refused {
 			t.Errorf("%d bytes of user data: %v", size, problems)
 		}
 	}

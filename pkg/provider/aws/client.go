@@ -14,11 +14,13 @@ type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Optio
 
 // Client makes the calls for one cluster. It is safe for concurrent use.
 type Client struct {
-	config  Config
-	ec2     ec2Operations
-	asg     autoScalingOperations
-	members memberOperations
-	known   immutables
+	config   Config
+	ec2      ec2Operations
+	asg      autoScalingOperations
+	members  memberOperations
+	known    immutables
+	readings readings
+	notices  notices
 }
 
 type ec2Operations struct {

@@ -23,7 +23,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
-	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // Config is how to reach a cluster's AWS account.
@@ -60,8 +60,8 @@ type Connector struct {
 	client *Client
 }
 
-// Provider implements stateful.Connect.
-func (c *Connector) Provider(ctx context.Context, facts *cluster.Facts, from cluster.Getter) (stateful.Provider, error) {
+// Provider implements provider.Connect.
+func (c *Connector) Provider(ctx context.Context, facts *cluster.Facts, from cluster.Getter) (provider.Provider, error) {
 	client, err := c.Client(ctx, facts, from)
 	if err != nil {
 		return nil, err

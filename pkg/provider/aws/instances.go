@@ -19,14 +19,16 @@ import (
 // instance is the little that we keep of EC2's description.
 type instance struct {
 	provider.Instance
-	instanceType, subnetID, revision string
-	leaving, inCluster               bool
+	instanceType, subnetID, vpcID string
+	// These are the values of its tags.
+	owner, groupName, surge  string
+	leaving, inCluster, spot bool
 }
 
-func (c *Client) describeInstances(ctx context.Context, filterName string, values []string) ([]instance, error) {
+func (c *Client) describeInstances(ctx context.Context, filterName string, values []string, more ...ec2types.Filter) ([]instance, error) {
 	return collect(values, maxFilterValues, func(values []string, token *string) (page []instance, _ *string, _ error) {
 		out, err := c.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
-			Filters: filter(filterName, values...), MaxResults: new(int32(1000)), NextToken: token,
+			Filters: append(filter(filterName, values...), more...), MaxResults: new(int32(1000)), NextToken: token,
 		})
 		if err != nil {
 			return nil, nil, err
@@ -46,8 +48,14 @@ func (cfg Config) instanceFrom(described *ec2types.Instance) instance {
 		Instance:     provider.Instance{ID: aws.ToString(described.InstanceId), LaunchedAt: aws.ToTime(described.LaunchTime)},
 		instanceType: string(described.InstanceType),
 		subnetID:     aws.ToString(described.SubnetId),
-		revision:     labels[revisionTag],
-		inCluster:    labels.has(cfg.clusterTag()),
+		vpcID:        aws.ToString(described.VpcId),
+		owner:        labels[ownerTag], groupName: labels[groupNameTag], surge: labels[surgeTag],
+		inCluster: labels.has(cfg.clusterTag()),
+		spot:      described.InstanceLifecycle == ec2types.InstanceLifecycleTypeSpot,
+	}
+	i.Revision = labels[revisionTag]
+	if described.Placement != nil {
+		i.Zone = aws.ToString(described.Placement.AvailabilityZone)
 	}
 	if state := described.State; state != nil {
 		i.Running = state.Name == ec2types.InstanceStateNameRunning
@@ -94,9 +102,10 @@ func (inv *inventory) instancesOf(group *asgtypes.AutoScalingGroup) (instances [
 		switch described := inv.instances[id]; {
 		case !counts(listed):
 		case described == nil:
-			instances = append(instances, instance{Instance: provider.Instance{ID: id}})
+			instances = append(instances, instance{Instance: provider.Instance{ID: id, Launching: true}})
 		case !described.leaving:
 			instances = append(instances, *described)
+			instances[len(instances)-1].Launching = listed.LifecycleState != asgtypes.LifecycleStateInService
 		}
 	}
 	slices.SortFunc(instances, func(a, b instance) int { return strings.Compare(a.ID, b.ID) })
@@ -108,17 +117,24 @@ func (c *Client) launchFailure(ctx context.Context, inv *inventory, group *asgty
 	if group == nil || int32(len(inv.instancesOf(group))) >= aws.ToInt32(group.DesiredCapacity) {
 		return nil
 	}
-	out, err := c.asg.DescribeScalingActivities(ctx, &autoscaling.DescribeScalingActivitiesInput{
-		AutoScalingGroupName: group.AutoScalingGroupName, MaxRecords: new(int32(1)),
-	})
+	return c.lastLaunchFailure(ctx, inv, group)
+}
+
+// lastLaunchFailure returns AWS's reason if the group's last activity failed.
+func (c *Client) lastLaunchFailure(ctx context.Context, inv *inventory, group *asgtypes.AutoScalingGroup) (failure *fault.Fault) {
+	name := *group.AutoScalingGroupName
+	if known, found := inv.launchFailures.Load(name); found {
+		return known.(*fault.Fault)
+	}
+	out, err := c.asg.DescribeScalingActivities(ctx, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &name, MaxRecords: new(int32(1))})
 	if err != nil {
 		return faultOf(err)
 	}
 	for _, activity := range out.Activities {
 		if activity.StatusCode == asgtypes.ScalingActivityStatusCodeFailed || activity.StatusCode == asgtypes.ScalingActivityStatusCodeCancelled {
-			return fault.New("LaunchFailed", "Auto Scaling group %s cannot launch an instance: %s",
-				*group.AutoScalingGroupName, aws.ToString(activity.StatusMessage))
+			failure = fault.New("LaunchFailed", "Auto Scaling group %s cannot launch an instance: %s", name, aws.ToString(activity.StatusMessage))
 		}
 	}
-	return nil
+	inv.launchFailures.Store(name, failure)
+	return failure
 }

@@ -23,6 +23,18 @@ type inventory struct {
 	securityGroups map[string]*ec2types.SecurityGroup
 	images         map[string]*ec2types.Image
 	instanceTypes  map[string]instanceType
+	// surged has the instances with the surge tag, by their owner.
+	surged map[string][]*instance
+	// launchFailures holds a *fault.Fault by group, since a reading may be observed many times.
+	launchFailures sync.Map
+}
+
+func (inv *inventory) zonesOf(subnetIDs []string) (zones []string) {
+	for _, id := range subnetIDs {
+		zones = append(zones, aws.ToString(inv.subnets[id].AvailabilityZone))
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
 }
 
 type instanceType struct {
@@ -33,8 +45,9 @@ type instanceType struct {
 
 // immutables remembers what AWS never changes. Losing it costs only reads.
 type immutables struct {
-	// instanceTypes holds an instanceType by name, and latestVersions a templateVersion by template ID.
-	instanceTypes, latestVersions sync.Map
+	// instanceTypes holds an instanceType by name. By template ID, latestVersions holds a templateVersion, and versions
+	// a list of earlierVersion.
+	instanceTypes, latestVersions, versions sync.Map
 }
 
 func filter(name string, values ...string) []ec2types.Filter {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
@@ -72,8 +73,8 @@ func (f *fixture) gate(description string, change func() error) error {
 	return change()
 }
 
-func (f *fixture) observe() provider.Group {
-	return must.Get(f.client.Observe(f.Context(), []v1alpha1.NodeGroup{*f.spec}))[0]
+func (f *fixture) observe(userData *provider.UserData) provider.Group {
+	return must.Get(f.client.Observe(f.Context(), f.spec, userData, time.Now()))
 }
 
 func (f *fixture) settings(userData *provider.UserData) provider.Settings {
@@ -84,8 +85,8 @@ func (f *fixture) settings(userData *provider.UserData) provider.Settings {
 func (f *fixture) apply(userData *provider.UserData) []string {
 	f.Helper()
 	f.changes = nil
-	group := f.observe()
-	if state := group.Inspect(userData); state.Conflict != nil || len(state.Problems) > 0 {
+	group := f.observe(userData)
+	if state := group.State(); state.Conflict != nil || len(state.Problems) > 0 {
 		f.Fatalf("conflict %v, problems %v", state.Conflict, state.Problems)
 	}
 	if err := group.Apply(f.Context(), f.gate, f.settings(userData)); err != nil {
@@ -104,7 +105,7 @@ func (f *fixture) described() *asgtypes.AutoScalingGroup {
 
 func (f *fixture) delete() {
 	for range 5 {
-		if must.Get(f.observe().Delete(f.Context(), f.gate, true)) {
+		if must.Get(f.observe(script).Delete(f.Context(), f.gate, true)) {
 			return
 		}
 	}

@@ -26,8 +26,8 @@ const vpcCNITag = "node.k8s.amazonaws.com/no_manage"
 // Ensure makes the template first, because its ID is unique to this life of the member and so makes the tokens
 // that keep the interface and the volume from being created twice. It makes the Auto Scaling group last, so that
 // no data is ever on a volume whose loss would go unnoticed.
-func (g *statefulGroup) Ensure(ctx context.Context, gate provider.Gate, name string, userData *provider.UserData, founder bool) (bool, error) {
-	c, m := g.client, g.members[name]
+func (g *statefulGroup) Ensure(ctx context.Context, gate provider.Gate, name string, settings stateful.Settings) (bool, error) {
+	c, m, userData := g.client, g.members[name], settings.UserData
 	if m.group != nil && deleting(m.group) {
 		return false, fault.New(provider.ReasonCloudCatchingUp, "AWS is deleting Auto Scaling group %s", m.name)
 	}
@@ -45,7 +45,7 @@ func (g *statefulGroup) Ensure(ctx context.Context, gate provider.Gate, name str
 	}
 	if volumeID == "" {
 		extra := tags{addressTag: address}
-		if founder {
+		if settings.Founder {
 			extra[founderTag] = "true"
 		}
 		id, err := g.createVolume(ctx, gate, m, version.templateID, extra)
@@ -62,7 +62,8 @@ func (g *statefulGroup) Ensure(ctx context.Context, gate provider.Gate, name str
 	if err := g.repairInterface(ctx, gate, m, userData); err != nil {
 		return false, err
 	}
-	if err := c.ensureScalingGroup(ctx, gate, g.inventory, m.blueprint, version, bounds{1, 1}, tags{volumeTag: volumeID, addressTag: address}); err != nil {
+	groupTags := merged(recordTags(provider.Record{Claim: settings.Claim}), tags{volumeTag: volumeID, addressTag: address})
+	if err := c.ensureScalingGroup(ctx, gate, g.inventory, m.blueprint, version, bounds{1, 1}, groupTags); err != nil {
 		return false, err
 	}
 	if err := g.ensureTargetGroups(ctx, gate, m); err != nil {
@@ -154,7 +155,7 @@ func (g *statefulGroup) repairInterface(ctx context.Context, gate provider.Gate,
 	slices.Sort(current)
 	// Security groups follow the machine, one member at a time: wrong ones on all at once would end the quorum.
 	machine := g.instanceOf(m)
-	if slices.Equal(current, m.machine.SecurityGroupIDs) || machine == nil || machine.revision != m.revision(userData) {
+	if slices.Equal(current, m.machine.SecurityGroupIDs) || machine == nil || machine.Revision != m.revision(userData) {
 		return nil
 	}
 	return gate(fmt.Sprintf("set the security groups of %s to %s", *nic.NetworkInterfaceId, strings.Join(m.machine.SecurityGroupIDs, ", ")), func() error {
@@ -216,7 +217,8 @@ func (g *statefulGroup) ensureTargetGroups(ctx context.Context, gate provider.Ga
 
 func (g *statefulGroup) Terminate(ctx context.Context, gate provider.Gate, name string) error {
 	m := g.members[name]
-	return g.client.terminate(ctx, gate, m.name, 1, g.instanceOf(m).ID, false)
+	_, err := g.client.terminate(ctx, gate, m.name, 1, []string{g.instanceOf(m).ID}, true)
+	return err
 }
 
 func (g *statefulGroup) retire(ctx context.Context, gate provider.Gate, volume *ec2types.Volume) error {

@@ -12,6 +12,7 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/crd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
@@ -20,14 +21,14 @@ import (
 const memberTagCount = 8
 
 func (g *statefulGroup) madeFor() string {
-	if !stateful.RunsEtcd(g.spec) {
+	if !g.spec.RunsEtcd() {
 		return "ControlPlane with external etcd"
 	}
 	return string(g.spec.Spec.Role)
 }
 
 func (g *statefulGroup) check(userData stateful.UserData) findings {
-	f := findings{problems: ValidateStateful(g.spec)}
+	f := findings{problems: crd.Validate(g.spec)}
 	if len(f.problems) > 0 {
 		return f
 	}
@@ -125,7 +126,7 @@ func (g *statefulGroup) checkVolume(f *findings, name string, m *member) {
 }
 
 func (g *statefulGroup) checkTargetGroups(ctx context.Context) (f findings, _ error) {
-	if len(ValidateStateful(g.spec)) > 0 {
+	if len(crd.Validate(g.spec)) > 0 {
 		return f, nil // An ARN may be malformed, and that is reported already.
 	}
 	for _, arn := range g.spec.Spec.AWS.TargetGroupARNs {

@@ -71,7 +71,7 @@ func (g *statefulGroup) member(name string) *member {
 	if m := g.members[name]; m != nil {
 		return m
 	}
-	cfg, m := g.client.config, &member{}
+	cfg, m := g.client.config.named(g.spec.Status.ClusterName), &member{}
 	var subnets []string
 	if i := slices.IndexFunc(g.spec.Spec.Members, func(listed v1alpha1.Member) bool { return listed.Name == name }); i >= 0 {
 		m.spec = &g.spec.Spec.Members[i]
@@ -87,7 +87,11 @@ func (g *statefulGroup) member(name string) *member {
 
 // ObserveMembers implements stateful.Provider.
 func (c *Client) ObserveMembers(ctx context.Context, spec *v1alpha1.StatefulNodeGroup) (stateful.Group, error) {
-	g := &statefulGroup{client: c, spec: spec, owner: c.config.owner(statefulKind, spec.Name), members: map[string]*member{}}
+	if spec.Spec.AWS == nil {
+		return nil, fault.Invalid("InvalidSpec", "spec.aws is missing or cannot be read: describe the machines")
+	}
+	g := &statefulGroup{client: c, spec: spec, members: map[string]*member{}}
+	g.owner = c.config.named(spec.Status.ClusterName).owner(statefulKind, spec.Name)
 	for _, listed := range spec.Spec.Members {
 		g.member(listed.Name)
 	}
@@ -103,7 +107,7 @@ func (c *Client) ObserveMembers(ctx context.Context, spec *v1alpha1.StatefulNode
 		return nil, err
 	}
 	for _, m := range g.members {
-		if group := g.inventory.groups[m.name]; group != nil && tagsOfGroup(group)[ownerTag] == m.owner {
+		if group := g.inventory.groups[m.name]; group != nil && m.owns(tagsOfGroup(group)) {
 			m.group, m.launchFailure = group, c.launchFailure(ctx, g.inventory, group)
 		}
 	}
@@ -235,6 +239,9 @@ func (g *statefulGroup) describe(name string, userData *provider.UserData) state
 		if subnet := g.inventory.subnets[m.spec.SubnetID]; subnet != nil {
 			described.Zone = aws.ToString(subnet.AvailabilityZone)
 		}
+	}
+	if m.group != nil {
+		described.Claim = recordFrom(tagsOfGroup(m.group)).Claim
 	}
 	machine := g.instanceOf(m)
 	if machine == nil {

@@ -52,7 +52,7 @@ func (f *memberFixture) pass(gate provider.Gate) (bool, error) {
 	if len(state.Problems) > 0 {
 		f.Fatalf("problems: %v", state.Problems)
 	}
-	return stateful.EnsureAll(f.Context(), gate, group, f.spec, state.Members, f.userData())
+	return stateful.EnsureAll(f.Context(), gate, group, f.spec, state.Members, f.userData(), provider.Claim{})
 }
 
 // apply returns the changes that it took to make the group as specified.

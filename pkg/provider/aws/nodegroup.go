@@ -1,100 +1,116 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/crd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
-	platform "github.com/cluster-cloud/cluster-cloud-operator/pkg/platform/aws"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // nodeGroup is a NodeGroup as AWS has it.
 type nodeGroup struct {
 	client *Client
+	// config has the cluster's name under which the group was made.
+	config Config
 	spec   *v1alpha1.NodeGroup
 	*blueprint
-	// borrowed marks a group that someone else made, whose blueprint has only a name and an owner.
-	borrowed bool
+	// external marks a group that someone else made, whose blueprint has only a name and an owner.
+	external bool
 
 	inventory *inventory
 	// observed is nil while there is no such group.
 	observed *asgtypes.AutoScalingGroup
-	// capacity is the observed one, as changed by us since.
-	capacity      int32
-	launchFailure *fault.Fault
+	// inUse is the version that the group launches. It is read only if the spec cannot be applied.
+	inUse *earlierVersion
+	state provider.State
+	// capacity and detached are as observed, and as changed by us since.
+	capacity int32
+	detached []string
 }
 
 func (c *Client) nodeGroup(spec *v1alpha1.NodeGroup) *nodeGroup {
-	g := &nodeGroup{client: c, spec: spec}
-	owner, machines := c.config.owner("NodeGroup", spec.Name), spec.Spec.AWS
-	if g.borrowed = machines.ExistingGroupName != ""; g.borrowed {
+	g := &nodeGroup{client: c, config: c.config.named(spec.Status.ClusterName), spec: spec, external: !spec.MakesMachines()}
+	owner, machines := g.config.owner("NodeGroup", spec.Name), cmp.Or(spec.Spec.AWS, &v1alpha1.AWSNodeGroup{})
+	if g.external {
 		g.blueprint = &blueprint{name: machines.ExistingGroupName, owner: owner, tags: tags{ownerTag: owner}}
 		return g
 	}
-	g.blueprint = c.config.blueprint(c.config.ClusterID+"-"+spec.Name, owner, machines.AWSMachine, machines.SubnetIDs)
+	g.blueprint = g.config.blueprint(g.config.ClusterID+"-"+spec.Name, owner, machines.AWSMachine, machines.SubnetIDs)
 	g.spot = machines.Spot
 	return g
 }
 
 // Observe implements provider.Provider.
-func (c *Client) Observe(ctx context.Context, specs []v1alpha1.NodeGroup) ([]provider.Group, error) {
-	var (
-		groups     []*nodeGroup
-		blueprints []*blueprint
-		borrowed   []string
-	)
-	for i := range specs {
-		g := c.nodeGroup(&specs[i])
-		if groups = append(groups, g); g.borrowed {
-			borrowed = append(borrowed, g.name)
-		} else {
-			blueprints = append(blueprints, g.blueprint)
+func (c *Client) Observe(ctx context.Context, spec *v1alpha1.NodeGroup, userData *provider.UserData, notBefore time.Time) (_ provider.Group, err error) {
+	if spec.Spec.AWS == nil {
+		return nil, fault.Invalid("InvalidSpec", "spec.aws is missing or cannot be read: describe the machines")
+	}
+	g := c.nodeGroup(spec)
+	g.inventory = c.readings.usable(g, notBefore)
+	if g.inventory == nil {
+		if g.inventory, err = c.read(ctx, g); err != nil {
+			return nil, err
 		}
 	}
-	inv, err := c.readInventory(ctx, blueprints, borrowed...)
-	if err != nil {
-		return nil, err
+	g.observed = g.inventory.groups[g.name]
+	g.state = provider.State{CloudName: g.name, External: g.external, Conflict: g.conflict()}
+	if g.state.Conflict != nil {
+		return g, nil
 	}
-	observed := make([]provider.Group, len(groups))
-	for i, g := range groups {
-		g.inventory, g.observed = inv, inv.groups[g.name]
-		if g.observed != nil {
-			g.capacity, g.launchFailure = aws.ToInt32(g.observed.DesiredCapacity), c.launchFailure(ctx, inv, g.observed)
-		}
-		observed[i] = g
+	found := g.check(userData)
+	g.state.Problems, g.state.Warnings = found.problems, found.warnings
+	if userData != nil && len(found.problems) == 0 && !g.external {
+		g.state.Revision, g.state.Zones = g.revision(userData), g.inventory.zonesOf(g.subnetIDs)
 	}
-	return observed, nil
+	if g.observed != nil {
+		g.capacity = aws.ToInt32(g.observed.DesiredCapacity)
+		g.state.Exists, g.state.Record = true, recordFrom(tagsOfGroup(g.observed))
+		g.state.Min, g.state.Max, g.state.Capacity = aws.ToInt32(g.observed.MinSize), aws.ToInt32(g.observed.MaxSize), g.capacity
+	}
+	return g, g.observeMachines(ctx)
 }
 
-// Instances implements provider.Provider.
-func (c *Client) Instances(ctx context.Context, specs []v1alpha1.NodeGroup) (map[string][]provider.Instance, error) {
-	groups := map[string]*nodeGroup{}
-	var names []string
-	for i := range specs {
-		g := c.nodeGroup(&specs[i])
-		groups[specs[i].Name], names = g, append(names, g.name)
-	}
-	inv, err := c.readGroups(ctx, names)
-	if err != nil {
-		return nil, err
-	}
-	instances := map[string][]provider.Instance{}
-	for name, g := range groups {
-		if group := inv.groups[g.name]; group != nil && tagsOfGroup(group)[ownerTag] == g.owner {
-			for _, machine := range inv.instancesOf(group) {
-				instances[name] = append(instances[name], machine.Instance)
-			}
+func (g *nodeGroup) observeMachines(ctx context.Context) error {
+	wanted, revision := g.blueprint, g.state.Revision
+	if revision == "" && !g.external {
+		if err := g.readInUse(ctx); err != nil {
+			return err
+		}
+		if g.inUse != nil {
+			wanted, revision = g.lastApplied(), g.inUse.revision
 		}
 	}
-	return instances, nil
+	machines := g.inventory.machinesOf(g.name, g.owner)
+	for _, machine := range machines {
+		machine.Outdated, machine.Notice = revision != "" && wanted.outdated(machine, revision), g.client.notices.of(machine.ID)
+		g.state.Instances = append(g.state.Instances, machine.Instance)
+		if machine.Surge != nil {
+			g.detached = append(g.detached, machine.ID)
+		}
+	}
+	if len(machines) > 0 {
+		g.state.Warnings = append(g.state.Warnings, g.client.notices.warnings(slices.ContainsFunc(machines, func(i instance) bool { return i.spot }))...)
+	}
+	// The autoscaler answers a failed launch by lowering the capacity, after which the group is no longer short.
+	if g.state.Record.Asked > g.capacity && len(g.detached) > 0 {
+		g.state.LaunchFailure = g.client.lastLaunchFailure(ctx, g.inventory, g.observed)
+	} else {
+		g.state.LaunchFailure = g.client.launchFailure(ctx, g.inventory, g.observed)
+	}
+	return nil
 }
+
+func (g *nodeGroup) State() provider.State { return g.state }
 
 // JoinTemplate implements provider.Provider.
 func (c *Client) JoinTemplate() string { return "userdata/aws-kubeadm.cloud-config" }
@@ -102,45 +118,20 @@ func (c *Client) JoinTemplate() string { return "userdata/aws-kubeadm.cloud-conf
 // Region implements provider.Provider.
 func (c *Client) Region() string { return c.config.Region }
 
-func (g *nodeGroup) Inspect(userData *provider.UserData) provider.State {
-	state := provider.State{CloudName: g.name, Borrowed: g.borrowed, Conflict: g.conflict()}
-	if state.Conflict != nil {
-		return state
-	}
-	found := g.check(userData)
-	state.Problems, state.Warnings = found.problems, found.warnings
-	if g.observed == nil {
-		return state
-	}
-	current := tagsOfGroup(g.observed)
-	state.Exists, state.LaunchFailure = true, g.launchFailure
-	state.Min, state.Max, state.Capacity = aws.ToInt32(g.observed.MinSize), aws.ToInt32(g.observed.MaxSize), g.capacity
-	state.Autoscaled, state.Hold = current.has(platform.AutoscaledTag), holdFrom(current)
-	revision := ""
-	if userData != nil && !g.borrowed {
-		revision = g.revision(userData)
-	}
-	for _, machine := range g.inventory.instancesOf(g.observed) {
-		machine.Outdated = revision != "" && g.outdated(machine, revision)
-		state.Instances = append(state.Instances, machine.Instance)
-	}
-	return state
-}
-
 func (g *nodeGroup) conflict() *fault.Fault {
 	switch {
 	case g.observed != nil && deleting(g.observed):
 		return fault.New(provider.ReasonCloudCatchingUp, "AWS is deleting Auto Scaling group %s", g.name)
-	case !g.borrowed:
+	case !g.external:
 		return g.inventory.conflict(g.blueprint)
 	case g.observed == nil:
 		return fault.Invalid("GroupNotFound", "Auto Scaling group %s is not in this account's region %s", g.name, g.client.config.Region)
 	}
-	current, clusterTag := tagsOfGroup(g.observed), g.client.config.clusterTag()
+	current, clusterTag := tagsOfGroup(g.observed), g.config.clusterTag()
 	if weighted(g.observed) {
 		return fault.Invalid("GroupWeighted", "Auto Scaling group %s does not count its capacity in instances, as the autoscaler does: remove its weights", g.name)
 	}
-	if current[ownerTag] == g.owner {
+	if g.owns(current) {
 		return nil
 	}
 	if current.has(ownerTag) {
@@ -166,16 +157,17 @@ func weighted(group *asgtypes.AutoScalingGroup) bool {
 }
 
 func (g *nodeGroup) check(userData *provider.UserData) findings {
-	f := findings{problems: Validate(g.spec)}
+	f := findings{problems: crd.Validate(g.spec)}
 	if len(f.problems) > 0 {
 		return f
 	}
-	if g.borrowed {
-		g.checkBorrowed(&f)
+	if g.external {
+		g.checkExternal(&f)
 	} else {
 		f = g.inventory.check(g.blueprint, userData)
 	}
-	wanted, foreign := g.wantedTags(provider.Settings{Autoscaled: true}).withLedger(), 0
+	fullest := provider.Settings{Autoscaled: true, UserData: &provider.UserData{}, Record: provider.Record{Asked: 1}}
+	wanted, foreign := g.wantedTags(fullest).withLedger(), 0
 	if g.observed != nil {
 		checkProcesses(&f, g.observed)
 		foreign = len(slices.DeleteFunc(g.foreignTags().keys(), func(key string) bool { return wanted.has(key) || strings.HasPrefix(key, "aws:") }))
@@ -184,7 +176,7 @@ func (g *nodeGroup) check(userData *provider.UserData) findings {
 	return f
 }
 
-func (g *nodeGroup) checkBorrowed(f *findings) {
+func (g *nodeGroup) checkExternal(f *findings) {
 	if len(g.observed.AvailabilityZones) > 1 && !suspended(g.observed, zoneRebalancing) {
 		f.warn("ZoneRebalancing", "Auto Scaling group %s terminates instances without a drain to even out its zones: suspend %s", g.name, zoneRebalancing)
 	}
@@ -206,54 +198,28 @@ func (g *nodeGroup) foreignTags() tags {
 }
 
 func (g *nodeGroup) wantedTags(settings provider.Settings) tags {
-	cfg := g.client.config
 	wanted := merged(g.tags, nodeTemplateTags(g.spec, g.machine.RootVolume.SizeGiB))
-	if settings.KeepMachines {
+	if g.keepsTags(settings) {
 		wanted = merged(tagsOfGroup(g.observed).written(), tags{ownerTag: g.owner})
-		for _, key := range append(cfg.DiscoveryTags(), holdTag) {
+		for _, key := range append(g.config.DiscoveryTags(), holdTag, recordTag) {
 			delete(wanted, key)
 		}
 	}
-	wanted = merged(wanted, cfg.scalingTags(settings))
-	if g.borrowed {
+	wanted = merged(wanted, recordTags(settings.Record))
+	if settings.Autoscaled {
+		wanted = merged(wanted, g.config.discoveryTags(settings.Record.Claim))
+	}
+	if g.external {
 		foreign := g.foreignTags()
 		maps.DeleteFunc(wanted, func(key, _ string) bool { return foreign.has(key) && !strings.HasPrefix(key, "clustercloud.io/") })
 	}
 	return wanted
 }
 
-func (g *nodeGroup) Apply(ctx context.Context, gate provider.Gate, settings provider.Settings) error {
-	size := bounds{settings.Min, settings.Max}
-	switch {
-	case !g.borrowed && !settings.KeepMachines:
-		return g.client.ensureGroup(ctx, gate, g.inventory, g.blueprint, settings.UserData, size, g.wantedTags(settings))
-	case g.observed == nil:
-		return nil
+// keepsTags is true if the spec's tags are not to be applied.
+func (g *nodeGroup) keepsTags(settings provider.Settings) bool {
+	if g.external {
+		return len(g.state.Problems) > 0
 	}
-	if err := g.client.setTags(ctx, gate, g.observed, g.wantedTags(settings)); err != nil {
-		return err
-	}
-	return g.client.setBounds(ctx, gate, g.observed, size)
-}
-
-func (g *nodeGroup) Resize(ctx context.Context, gate provider.Gate, capacity int32) error {
-	return g.client.setCapacity(ctx, gate, g.name, g.capacity, capacity)
-}
-
-func (g *nodeGroup) Terminate(ctx context.Context, gate provider.Gate, retirement provider.Retirement) error {
-	err := g.client.terminate(ctx, gate, g.name, g.capacity, retirement.InstanceID, retirement.Decrement)
-	if err == nil && retirement.Decrement {
-		g.capacity--
-	}
-	return err
-}
-
-func (g *nodeGroup) Delete(ctx context.Context, gate provider.Gate, force bool) (bool, error) {
-	if !g.borrowed {
-		return g.client.deleteGroup(ctx, gate, g.inventory, g.blueprint, force)
-	}
-	if g.observed == nil || tagsOfGroup(g.observed)[ownerTag] != g.owner {
-		return true, nil
-	}
-	return false, g.client.setTags(ctx, gate, g.observed, nil)
+	return settings.UserData == nil && g.observed != nil
 }

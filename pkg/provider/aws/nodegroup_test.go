@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -39,7 +38,7 @@ func (f *fixture) addTag(key, value string) {
 }
 
 func (f *fixture) outdated(userData *provider.UserData) int {
-	return len(slices.DeleteFunc(f.observe().Inspect(userData).Instances, func(i provider.Instance) bool { return !i.Outdated }))
+	return len(slices.DeleteFunc(f.observe(userData).State().Instances, func(i provider.Instance) bool { return !i.Outdated }))
 }
 
 func TestMachinesAreHardenedTaggedAndGetTheirUserDataByteForByte(t *testing.T) {
@@ -93,7 +92,7 @@ func TestAWSIsKeptFromPickingInstancesToTerminate(t *testing.T) {
 func TestUpdatesLeaveTheCapacityToTheAutoscaler(t *testing.T) {
 	f := newFixture(t, "capacity", 1, 5)
 	f.apply(script)
-	stale := f.observe()
+	stale := f.observe(script)
 	f.setCapacity(4)
 	before := len(sim.Calls())
 
@@ -103,13 +102,16 @@ func TestUpdatesLeaveTheCapacityToTheAutoscaler(t *testing.T) {
 	if err := stale.Resize(t.Context(), f.gate, 2); err == nil {
 		t.Error("resized on a stale view")
 	}
-	if err := stale.Terminate(t.Context(), f.gate, provider.Retirement{InstanceID: stale.Inspect(script).Instances[0].ID, Decrement: true}); err == nil {
+	if err := stale.Terminate(t.Context(), f.gate, ids(stale), false); err == nil {
 		t.Error("terminated on a stale view")
 	}
-	if err := f.observe().Resize(t.Context(), f.gate, 3); err == nil {
+	if err := stale.Surge(t.Context(), f.gate, ids(stale), provider.Surge{}); err == nil {
+		t.Error("surged on a stale view")
+	}
+	if err := f.observe(script).Resize(t.Context(), f.gate, 3); err == nil {
 		t.Error("lowered the capacity below the instances")
 	}
-	if err := f.observe().Apply(t.Context(), f.gate, provider.Settings{Min: 1, Max: 3, UserData: script}); err == nil {
+	if err := f.observe(script).Apply(t.Context(), f.gate, provider.Settings{Min: 1, Max: 3, UserData: script}); err == nil {
 		t.Error("lowered the maximum below the capacity")
 	}
 	f.spec.Spec.MaxSize, f.spec.Spec.AWS.InstanceTypes = new(int32(9)), []string{"m5.large", "m5a.large"}
@@ -159,32 +161,22 @@ func TestTagsForScalingFromZeroFollowTheSpecAndSpareOthers(t *testing.T) {
 	}
 }
 
-func TestAHoldHidesTheGroupFromTheAutoscalerAndIsReadBack(t *testing.T) {
-	f := newFixture(t, "held", 0, 5)
-	f.apply(script)
-	hold := provider.Hold{From: time.Now().UTC(), Baseline: 3}
-	must.Do(f.observe().Apply(t.Context(), f.gate, provider.Settings{Max: 5, Hold: hold, KeepMachines: true}))
-	state, current := f.observe().Inspect(script), tagsOfGroup(f.described())
-	if state.Autoscaled || state.Hold != hold || current.has("k8s.io/cluster-autoscaler/enabled") || !current.has("cost-centre") {
-		t.Errorf("hold %v, tags %v", state.Hold, current)
-	}
-}
-
 func TestOnlyWhatAnInstanceCannotFollowOutdatesIt(t *testing.T) {
 	f := newFixture(t, "outdated", 1, 1)
 	f.apply(script)
-	original := f.spec.DeepCopy()
+	original, image := f.spec.DeepCopy(), must.Get(sim.RegisterImage(t.Context(), "other"))
 	for name, test := range map[string]struct {
 		change func(*v1alpha1.AWSNodeGroup)
 		want   int
 	}{
-		"tag":            {func(g *v1alpha1.AWSNodeGroup) { g.Tags = map[string]string{"a": "b"} }, 0},
-		"added type":     {func(g *v1alpha1.AWSNodeGroup) { g.InstanceTypes = []string{"m5a.large", "m5.large"} }, 0},
-		"default spelt":  {func(g *v1alpha1.AWSNodeGroup) { g.RootVolume.Type = "gp3" }, 0},
-		"image":          {func(g *v1alpha1.AWSNodeGroup) { g.ImageID = "ami-00000000" }, 1},
-		"removed type":   {func(g *v1alpha1.AWSNodeGroup) { g.InstanceTypes = []string{"m5a.large"} }, 1},
-		"removed subnet": {func(g *v1alpha1.AWSNodeGroup) { g.SubnetIDs = slices.Sorted(slices.Values(g.SubnetIDs))[1:] }, 1},
-		"spot":           {func(g *v1alpha1.AWSNodeGroup) { g.Spot = &v1alpha1.AWSSpot{} }, 1},
+		"tag":                     {func(g *v1alpha1.AWSNodeGroup) { g.Tags = map[string]string{"a": "b"} }, 0},
+		"added type":              {func(g *v1alpha1.AWSNodeGroup) { g.InstanceTypes = []string{"m5a.large", "m5.large"} }, 0},
+		"default spelt":           {func(g *v1alpha1.AWSNodeGroup) { g.RootVolume.Type = "gp3" }, 0},
+		"image":                   {func(g *v1alpha1.AWSNodeGroup) { g.ImageID = image }, 1},
+		"image that is not there": {func(g *v1alpha1.AWSNodeGroup) { g.ImageID = "ami-00000000" }, 0},
+		"removed type":            {func(g *v1alpha1.AWSNodeGroup) { g.InstanceTypes = []string{"m5a.large"} }, 1},
+		"removed subnet":          {func(g *v1alpha1.AWSNodeGroup) { g.SubnetIDs = slices.Sorted(slices.Values(g.SubnetIDs))[1:] }, 1},
+		"spot":                    {func(g *v1alpha1.AWSNodeGroup) { g.Spot = &v1alpha1.AWSSpot{} }, 1},
 	} {
 		f.spec = original.DeepCopy()
 		if test.change(f.spec.Spec.AWS); f.outdated(script) != test.want {
@@ -247,10 +239,10 @@ func foreignGroup(t *testing.T, name string, theirs tags) {
 func TestSomeoneElsesGroupOfTheSameNameIsLeftAlone(t *testing.T) {
 	foreignGroup(t, "test-taken", tags{"kubernetes.io/cluster/test": "owned"})
 	f := newFixture(t, "taken", 1, 1)
-	if conflict := f.observe().Inspect(script).Conflict; conflict == nil || conflict.Reason != "NameTaken" {
+	if conflict := f.observe(script).State().Conflict; conflict == nil || conflict.Reason != "NameTaken" {
 		t.Errorf("conflict = %v", conflict)
 	}
-	if instances := must.Get(f.client.Instances(t.Context(), []v1alpha1.NodeGroup{*f.spec})); len(instances) > 0 {
+	if instances := must.Get(f.client.Instances(t.Context(), []*v1alpha1.NodeGroup{f.spec})); len(instances) > 0 {
 		t.Errorf("its instances count as ours: %v", instances)
 	}
 	if f.delete(); len(f.changes) > 0 || f.described() == nil {
@@ -264,14 +256,14 @@ func TestAnExistingGroupIsScaledAndHandedBackAsItWas(t *testing.T) {
 	f := newFixture(t, "borrowed", 1, 4)
 	f.spec.Spec.AWS, f.spec.Spec.Labels = &v1alpha1.AWSNodeGroup{ExistingGroupName: "Their group"}, map[string]v1alpha1.LabelValue{"team": "new"}
 	f.apply(nil)
-	state := f.observe().Inspect(nil)
-	if !state.Autoscaled || state.Max != 4 || !hasFault(state.Warnings, "ZoneRebalancing", "suspend") || !hasFault(state.Warnings, "TagDiffers", "label/team") {
+	state := f.observe(nil).State()
+	if !tagsOfGroup(f.described()).has("clustercloud.io/autoscaled") || state.Max != 4 || !hasFault(state.Warnings, "ZoneRebalancing", "suspend") || !hasFault(state.Warnings, "TagDiffers", "label/team") {
 		t.Errorf("state = %+v", state)
 	}
 
 	second := newFixture(t, "second", 1, 4)
 	second.spec.Spec.AWS = f.spec.Spec.AWS
-	if conflict := second.observe().Inspect(nil).Conflict; !hasFault([]*fault.Fault{conflict}, "NameTaken", "NodeGroup/borrowed") {
+	if conflict := second.observe(nil).State().Conflict; !hasFault([]*fault.Fault{conflict}, "NameTaken", "NodeGroup/borrowed") {
 		t.Errorf("a second NodeGroup for it: %v", conflict)
 	}
 	if second.delete(); len(second.changes) > 0 {
@@ -289,7 +281,7 @@ func TestAnotherClustersGroupIsNotBorrowed(t *testing.T) {
 	f := newFixture(t, "mistyped", 0, 0)
 	for name, reason := range map[string]string{"elsewhere": "GroupNotInCluster", "nowhere": "GroupNotFound"} {
 		f.spec.Spec.AWS = &v1alpha1.AWSNodeGroup{ExistingGroupName: name}
-		if conflict := f.observe().Inspect(nil).Conflict; conflict == nil || conflict.Reason != reason {
+		if conflict := f.observe(nil).State().Conflict; conflict == nil || conflict.Reason != reason {
 			t.Errorf("%s: %v", name, conflict)
 		}
 	}
@@ -298,7 +290,7 @@ func TestAnotherClustersGroupIsNotBorrowed(t *testing.T) {
 func TestDeletingWaitsForTheInstancesAndLeavesNothing(t *testing.T) {
 	f := newFixture(t, "deleted", 1, 1)
 	f.apply(script)
-	if gone := must.Get(f.observe().Delete(t.Context(), f.gate, false)); gone || f.described() == nil {
+	if gone := must.Get(f.observe(script).Delete(t.Context(), f.gate, false)); gone || f.described() == nil {
 		t.Fatal("deleted a group with instances")
 	}
 	f.delete()
@@ -314,9 +306,9 @@ func TestAFailedLaunchIsReportedInTheWordsOfAWS(t *testing.T) {
 	f := newFixture(t, "quota", 1, 1)
 	must.Do(sim.FailLaunches(t.Context(), "You have requested more vCPU capacity than your current vCPU limit of 32 allows"))
 	f.apply(script)
-	failure := f.observe().Inspect(script).LaunchFailure
+	failure := f.observe(script).State().LaunchFailure
 	must.Do(sim.FailLaunches(t.Context(), ""))
-	if !hasFault([]*fault.Fault{failure}, "LaunchFailed", "vCPU limit of 32") || f.observe().Inspect(script).LaunchFailure != nil {
+	if !hasFault([]*fault.Fault{failure}, "LaunchFailed", "vCPU limit of 32") || f.observe(script).State().LaunchFailure != nil {
 		t.Errorf("failure = %v", failure)
 	}
 }
@@ -325,7 +317,7 @@ func TestALostReplyNeverRepeatsATermination(t *testing.T) {
 	f := newFixture(t, "lost", 0, 2)
 	f.apply(script)
 	f.setCapacity(2)
-	group, sent := f.observe(), 0
+	group, sent := f.observe(script), 0
 	defer sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
 		if reply := serve(); call.Action != "TerminateInstanceInAutoScalingGroup" {
 			return reply
@@ -333,9 +325,8 @@ func TestALostReplyNeverRepeatsATermination(t *testing.T) {
 		sent++
 		return call.Error(500, "InternalFailure", "")
 	})()
-	retirement := provider.Retirement{InstanceID: group.Inspect(script).Instances[0].ID, Decrement: true}
 	for range 2 {
-		if err := group.Terminate(t.Context(), f.gate, retirement); err == nil {
+		if err := group.Terminate(t.Context(), f.gate, ids(group)[:1], false); err == nil {
 			t.Error("no error")
 		}
 	}

@@ -20,24 +20,23 @@ const zoneRebalancing = "AZRebalance"
 // bounds are a group's least and greatest capacity.
 type bounds struct{ min, max int32 }
 
-// ensureGroup creates or repairs the blueprint's template and group, which has groupTags besides the blueprint's.
+// ensureScalingGroup creates or repairs the blueprint's group, which has groupTags besides the blueprint's.
 // The blueprint must have passed conflict and check.
-func (c *Client) ensureGroup(ctx context.Context, gate provider.Gate, inv *inventory, b *blueprint, userData *provider.UserData, size bounds, groupTags tags) error {
-	version, err := c.ensureTemplate(ctx, gate, inv, b, userData)
-	if err != nil {
-		return err
-	}
-	return c.ensureScalingGroup(ctx, gate, inv, b, version, size, groupTags)
-}
-
 func (c *Client) ensureScalingGroup(ctx context.Context, gate provider.Gate, inv *inventory, b *blueprint, version templateVersion, size bounds, groupTags tags) (err error) {
 	wantedTags, group := merged(b.tags, groupTags), inv.groups[b.name]
 	if group == nil {
 		if group, err = c.createGroup(ctx, gate, b, version, size, wantedTags); err != nil {
 			return err
 		}
-	} else if err := c.repairGroup(ctx, gate, group, b, version); err != nil {
+	}
+	// The tags come first: the policy allows no other change to a group that has lost its owner tag.
+	if err := c.setTags(ctx, gate, group, wantedTags); err != nil {
 		return err
+	}
+	if inv.groups[b.name] != nil {
+		if err := c.repairGroup(ctx, gate, group, b, version); err != nil {
+			return err
+		}
 	}
 	if !suspended(group, zoneRebalancing) {
 		err := gate("suspend "+zoneRebalancing+" on Auto Scaling group "+b.name, func() error {
@@ -48,9 +47,6 @@ func (c *Client) ensureScalingGroup(ctx context.Context, gate provider.Gate, inv
 		if err != nil {
 			return err
 		}
-	}
-	if err := c.setTags(ctx, gate, group, wantedTags); err != nil {
-		return err
 	}
 	return c.setBounds(ctx, gate, group, size)
 }
@@ -108,44 +104,22 @@ func (c *Client) repairGroup(ctx context.Context, gate provider.Gate, group *asg
 	})
 }
 
-func suspended(group *asgtypes.AutoScalingGroup, process string) bool {
-	return slices.ContainsFunc(group.SuspendedProcesses, func(p asgtypes.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == process })
+// pinVersion changes only the version that the group launches.
+func (c *Client) pinVersion(ctx context.Context, gate provider.Gate, group *asgtypes.AutoScalingGroup, version templateVersion) error {
+	policy := *group.MixedInstancesPolicy
+	policy.LaunchTemplate = &asgtypes.LaunchTemplate{
+		LaunchTemplateSpecification: &asgtypes.LaunchTemplateSpecification{LaunchTemplateId: &version.templateID, Version: new(version.String())},
+		Overrides:                   policy.LaunchTemplate.Overrides,
+	}
+	return gate(fmt.Sprintf("update Auto Scaling group %s: template version %s", *group.AutoScalingGroupName, version), func() error {
+		return errorOf(c.asg.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
+			AutoScalingGroupName: group.AutoScalingGroupName, MixedInstancesPolicy: &policy,
+		}))
+	})
 }
 
-// setTags makes wanted the tags that we have on the group, and leaves other people's alone. It deletes first,
-// so that a hold is never recorded while the autoscaler can still find the group.
-func (c *Client) setTags(ctx context.Context, gate provider.Gate, group *asgtypes.AutoScalingGroup, wanted tags) error {
-	name, current := *group.AutoScalingGroupName, tagsOfGroup(group)
-	stale := slices.DeleteFunc(current.written().keys(), wanted.has)
-	if len(wanted) > 0 {
-		wanted = wanted.withLedger()
-	} else if current.has(ledgerTag) {
-		stale = append(stale, ledgerTag)
-	}
-	stale = inWritingOrder(stale)
-	// Chunks from the end keep the owner and the ledger together in the last call.
-	for _, keys := range slices.Backward(slices.Collect(slices.Chunk(stale, maxTagsPerCall))) {
-		err := gate(fmt.Sprintf("untag Auto Scaling group %s: %s", name, strings.Join(keys, ", ")), func() error {
-			list := current.forGroup(name, keys)
-			for i := range list {
-				list[i].Value, list[i].PropagateAtLaunch = nil, nil
-			}
-			return errorOf(c.asg.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: list}))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	changed := slices.DeleteFunc(wanted.keys(), func(key string) bool { return current.has(key) && current[key] == wanted[key] })
-	for keys := range slices.Chunk(inWritingOrder(changed), maxTagsPerCall) {
-		err := gate(fmt.Sprintf("tag Auto Scaling group %s: %s", name, strings.Join(keys, ", ")), func() error {
-			return errorOf(c.asg.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: wanted.forGroup(name, keys)}))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func suspended(group *asgtypes.AutoScalingGroup, process string) bool {
+	return slices.ContainsFunc(group.SuspendedProcesses, func(p asgtypes.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == process })
 }
 
 // setBounds leaves the capacity out, and refuses a maximum that would make AWS lower it.
@@ -202,21 +176,33 @@ func (c *Client) setCapacity(ctx context.Context, gate provider.Gate, name strin
 	})
 }
 
-// terminate ends an instance of a group that still has the given capacity. Without decrement, AWS replaces it.
-func (c *Client) terminate(ctx context.Context, gate provider.Gate, name string, capacity int32, id string, decrement bool) error {
+// terminate ends instances of a group that still has the given capacity, and returns the capacity that is left.
+// Without a successor that falls by one for each, once no instance is above it.
+func (c *Client) terminate(ctx context.Context, gate provider.Gate, name string, capacity int32, ids []string, successor bool) (int32, error) {
 	fresh, err := c.reread(ctx, name, capacity)
 	if err != nil {
-		return err
+		return capacity, err
 	}
-	if !slices.ContainsFunc(fresh.Instances, func(i asgtypes.Instance) bool { return aws.ToString(i.InstanceId) == id && counts(i) }) {
-		return changedMeanwhile(name)
+	counted := slices.DeleteFunc(fresh.Instances, func(i asgtypes.Instance) bool { return !counts(i) })
+	for n, id := range ids {
+		if !slices.ContainsFunc(counted, func(i asgtypes.Instance) bool { return aws.ToString(i.InstanceId) == id }) {
+			return capacity, changedMeanwhile(name)
+		}
+		decrement := !successor && int32(len(counted)-n) <= capacity
+		err := gate(fmt.Sprintf("terminate instance %s of Auto Scaling group %s", id, name), func() error {
+			// Repeated after a lost reply, this could lower the capacity twice.
+			return errorOf(c.asg.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
+				InstanceId: &id, ShouldDecrementDesiredCapacity: &decrement,
+			}, once))
+		})
+		if err != nil {
+			return capacity, err
+		}
+		if decrement {
+			capacity--
+		}
 	}
-	return gate(fmt.Sprintf("terminate instance %s of Auto Scaling group %s", id, name), func() error {
-		// Repeated after a lost reply, this could lower the capacity twice.
-		return errorOf(c.asg.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
-			InstanceId: &id, ShouldDecrementDesiredCapacity: &decrement,
-		}, once))
-	})
+	return capacity, nil
 }
 
 // deleteGroup removes the blueprint's group and then its template, where they are ours, and reports whether
@@ -224,7 +210,7 @@ func (c *Client) terminate(ctx context.Context, gate provider.Gate, name string,
 func (c *Client) deleteGroup(ctx context.Context, gate provider.Gate, inv *inventory, b *blueprint, force bool) (gone bool, err error) {
 	group, template := inv.groups[b.name], inv.templates[b.name]
 	switch {
-	case group != nil && tagsOfGroup(group)[ownerTag] != b.owner:
+	case group != nil && !b.owns(tagsOfGroup(group)):
 		// Someone else's group may be launching from our template.
 		return true, nil
 	case group != nil && (deleting(group) || len(group.Instances) > 0 && !force):

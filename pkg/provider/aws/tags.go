@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"maps"
@@ -37,6 +38,12 @@ const (
 type tags map[string]string
 
 func (cfg Config) clusterTag() string { return clusterTagPrefix + cfg.ClusterID }
+
+// named returns the config for a group that was made under another name of the cluster, if one is given.
+func (cfg Config) named(clusterID string) Config {
+	cfg.ClusterID = cmp.Or(clusterID, cfg.ClusterID)
+	return cfg
+}
 
 // owner returns the value of ownerTag for a resource of this cluster.
 func (cfg Config) owner(kind, name string) string { return cfg.ClusterID + "/" + kind + "/" + name }
@@ -125,7 +132,7 @@ func (t tags) written() tags {
 func inWritingOrder(keys []string) []string {
 	rank := func(key string) int {
 		switch {
-		case key == ownerTag, key == ledgerTag, strings.HasPrefix(key, clusterTagPrefix):
+		case key == ownerTag, key == ledgerTag, key == recordTag, strings.HasPrefix(key, clusterTagPrefix):
 			return 0
 		case key == platform.AutoscaledTag:
 			return 2

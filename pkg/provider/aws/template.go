@@ -47,15 +47,22 @@ func (c *Client) ensureTemplate(ctx context.Context, gate provider.Gate, inv *in
 		return wanted, err
 	}
 
+	return c.ensureVersion(ctx, gate, inv, template, data)
+}
+
+// ensureVersion makes data the template's latest version.
+func (c *Client) ensureVersion(ctx context.Context, gate provider.Gate, inv *inventory, template *ec2types.LaunchTemplate,
+	data *ec2types.RequestLaunchTemplateData,
+) (templateVersion, error) {
 	latest, err := c.latestVersion(ctx, template)
-	if err != nil || latest.description == wanted.description {
+	if err != nil || latest.description == digest(data) {
 		return latest, err
 	}
-	wanted.templateID, wanted.number = latest.templateID, latest.number+1
+	wanted := templateVersion{latest.templateID, latest.number + 1, digest(data)}
 	if err := c.pruneVersions(ctx, gate, inv, template); err != nil {
 		return wanted, err
 	}
-	err = gate(fmt.Sprintf("add version %s to launch template %s", wanted, b.name), func() error {
+	err = gate(fmt.Sprintf("add version %s to launch template %s", wanted, *template.LaunchTemplateName), func() error {
 		out, err := c.ec2.CreateLaunchTemplateVersion(ctx, &ec2.CreateLaunchTemplateVersionInput{
 			LaunchTemplateId: template.LaunchTemplateId, LaunchTemplateData: data, VersionDescription: &wanted.description,
 			// The same for any replica that has not seen this version yet.
@@ -94,25 +101,15 @@ func (c *Client) pruneVersions(ctx context.Context, gate provider.Gate, inv *inv
 	if newestToDelete <= 1 {
 		return nil
 	}
-	inUse := ""
-	if group := inv.groups[*template.LaunchTemplateName]; group != nil && policyDigest(group.MixedInstancesPolicy) != "" {
-		inUse = aws.ToString(group.MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification.Version)
-	}
-	old, err := collect([]string{*template.LaunchTemplateId}, 1, func(ids []string, token *string) (page []string, _ *string, _ error) {
-		out, err := c.ec2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &ids[0], NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, described := range out.LaunchTemplateVersions {
-			version := templateVersion{number: aws.ToInt64(described.VersionNumber)}
-			if version.number <= newestToDelete && !aws.ToBool(described.DefaultVersion) && version.String() != inUse {
-				page = append(page, version.String())
-			}
-		}
-		return page, out.NextToken, nil
-	})
+	all, err := c.describeVersions(ctx, *template.LaunchTemplateId)
 	if err != nil {
 		return err
+	}
+	var old []string
+	for _, version := range all {
+		if version.number <= newestToDelete && !version.isDefault && version.String() != versionInUse(inv.groups[*template.LaunchTemplateName]) {
+			old = append(old, version.String())
+		}
 	}
 	for versions := range slices.Chunk(old, 200) {
 		err := gate(fmt.Sprintf("delete versions %v of launch template %s", versions, *template.LaunchTemplateName), func() error {
@@ -130,6 +127,7 @@ func (c *Client) pruneVersions(ctx context.Context, gate provider.Gate, inv *inv
 func (c *Client) deleteTemplate(ctx context.Context, gate provider.Gate, template *ec2types.LaunchTemplate) error {
 	return gate("delete launch template "+*template.LaunchTemplateName, func() error {
 		c.known.latestVersions.Delete(*template.LaunchTemplateId)
+		c.known.versions.Delete(*template.LaunchTemplateId)
 		return errorOf(c.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: template.LaunchTemplateId}))
 	})
 }

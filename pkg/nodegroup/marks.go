@@ -1,0 +1,49 @@
+package nodegroup
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+)
+
+// outdatedTaint keeps evicted pods from landing on a Node that goes next. With this prefix, the autoscaler leaves it
+// out of its picture of a new Node.
+var outdatedTaint = corev1.Taint{Key: "status-taint.cluster-autoscaler.kubernetes.io/outdated", Effect: corev1.TaintEffectPreferNoSchedule}
+
+// marks returns the changes that give the machines' Nodes their labels, taints and annotations.
+func (o *Observation) marks(ms, successors machines, avoidOutdated bool) (changes []NodeChange) {
+	if slices.ContainsFunc(o.SpecProblems, func(f *fault.Fault) bool { return f.Reason == "InvalidSpec" }) {
+		return nil // The labels or taints may be what is wrong.
+	}
+	isSuccessor := successors.has()
+	for _, m := range ms {
+		marks := node.Marks{Labels: node.Labels(o.Group), Taints: node.Taints(o.Group), Successor: o.Group.CanScale() && isSuccessor(m)}
+		if !o.Cloud.External {
+			marks.Labels[v1alpha1.OutdatedLabel] = strconv.FormatBool(m.Outdated)
+		}
+		if m.Outdated && avoidOutdated {
+			marks.Taints = append(marks.Taints, outdatedTaint)
+		}
+		for _, before := range m.Nodes {
+			after := marks.On(before)
+			if !equality.Semantic.DeepEqual(before, after) {
+				changes = append(changes, NodeChange{before, after})
+			}
+		}
+	}
+	return changes
+}
+
+func nodesBeingDrained(ms machines) (nodes []*corev1.Node) {
+	for _, m := range ms {
+		nodes = append(nodes, m.Nodes...)
+	}
+	return slices.DeleteFunc(nodes, func(n *corev1.Node) bool { return !drain.Begun(n) })
+}

@@ -1,0 +1,134 @@
+// Package nodegroup is the engine for NodeGroups: Observe, then NewPlan, which is pure, then Act, then Report.
+// The controller runs all four, provision runs them with no Nodes, and doctor stops after the plan.
+package nodegroup
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/group"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/jointoken"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
+)
+
+// Sources are what a group is observed through.
+type Sources struct {
+	Inputs   cluster.Getter
+	Facts    *cluster.Facts
+	Identity cluster.Identity
+	Provider provider.Provider
+	// Nodes is nil where there is no cluster to ask. The plan then touches no machine.
+	Nodes *node.Index
+	// NotBefore is how old the provider's last reading of the group may be.
+	NotBefore time.Time
+	Now       time.Time
+}
+
+// Memory is what one pass leaves to the next. Losing it delays a repair, and harms nothing.
+type Memory struct {
+	// WithoutNode has when each machine was first seen without a Node.
+	WithoutNode map[string]time.Time
+	// TokenID was last published at TokenPublished.
+	TokenID        string
+	TokenPublished time.Time
+	LastEviction   time.Time
+}
+
+// Observation is all that a plan is made from.
+type Observation struct {
+	Group  *v1alpha1.NodeGroup
+	Now    time.Time
+	Memory Memory
+	// ClusterName and Claim are those of this cluster.
+	ClusterName string
+	Claim       provider.Claim
+
+	Cloud    provider.State
+	Machines []Machine
+	Nodes    *node.Index
+
+	// SpecProblems keep the spec from being applied. UserData is then nil.
+	SpecProblems []*fault.Fault
+	UserData     *provider.UserData
+	// Seed is empty unless the machines may need a join token. NeedsSeed is true if it has yet to be made.
+	Seed      jointoken.Seed
+	NeedsSeed bool
+}
+
+// Observe returns what is known of the group, and the provider's handle on it.
+func Observe(ctx context.Context, from Sources, object *v1alpha1.NodeGroup, memory Memory) (*Observation, provider.Group, error) {
+	o := &Observation{
+		Group: object, Now: from.Now, Memory: memory, Nodes: from.Nodes,
+		ClusterName: from.Facts.ClusterName(), Claim: group.ClaimOf(from.Identity, object),
+	}
+	var userDataProblem *fault.Fault
+	if problem := cmp.Or(stored.Problem(object), group.CheckName(object.Status.ClusterName, from.Facts)); problem != nil {
+		o.SpecProblems = append(o.SpecProblems, problem)
+	} else if object.DeletionTimestamp == nil {
+		userDataProblem = o.makeUserData(ctx, from)
+	}
+	cloud, err := from.Provider.Observe(ctx, object, o.UserData, from.NotBefore)
+	if err != nil {
+		return nil, nil, err
+	}
+	o.Cloud = cloud.State()
+	if userDataProblem != nil {
+		o.SpecProblems = append(o.SpecProblems, userDataProblem)
+	}
+	// Otherwise the provider would speak of a value that stands in for the admin's.
+	if stored.Problem(object) == nil {
+		o.SpecProblems = append(o.SpecProblems, o.Cloud.Problems...)
+	}
+	if len(o.SpecProblems) > 0 {
+		o.UserData = nil
+	}
+	if launchesEarlierUserData := o.UserData == nil || o.Cloud.Record.Failure.Count > 0; launchesEarlierUserData && !o.Cloud.External {
+		o.Seed, _ = jointoken.ReadSeed(ctx, from.Inputs) // Without a seed there is no token to renew.
+	}
+	o.Machines, o.Memory.WithoutNode = machinesOf(o.Cloud.Instances, from.Nodes, memory.WithoutNode, from.Now)
+	return o, cloud, nil
+}
+
+func (o *Observation) makeUserData(ctx context.Context, from Sources) *fault.Fault {
+	if !o.Group.MakesMachines() {
+		return nil
+	}
+	maker := userdata.Maker{From: from.Inputs, Facts: from.Facts, Provider: from.Provider}
+	maker.Token = func(object *v1alpha1.NodeGroup) (_ jointoken.Token, err error) {
+		o.NeedsSeed = from.Nodes != nil && apierrors.IsNotFound(from.Inputs.Get(ctx, seedKey, &corev1.Secret{}))
+		o.Seed, err = jointoken.ReadSeed(ctx, from.Inputs)
+		return o.Seed.Token(object.Name, from.Now), err
+	}
+	var err error
+	o.UserData, err = maker.For(ctx, o.Group)
+	if o.NeedsSeed {
+		o.UserData = nil
+	} else if err != nil {
+		return fault.From(err, "UserDataMissing")
+	}
+	return nil
+}
+
+// Remember returns what the next pass should know of this one.
+func (o *Observation) Remember(result Result) Memory {
+	memory := o.Memory
+	if result.PublishedToken != "" {
+		memory.TokenID, memory.TokenPublished = result.PublishedToken, o.Now
+	}
+	for _, progress := range result.Drains {
+		if progress.Evicted {
+			memory.LastEviction = o.Now
+		}
+	}
+	return memory
+}

@@ -1,0 +1,87 @@
+package nodegroup
+
+import (
+	"slices"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+// A rollout must not leave a zone without a Node: pods with a volume there could run nowhere.
+
+// steerEvery is in times to join.
+const steerEvery = 6
+
+// forRollout tells whether a surged machine goes only because it is outdated, and so can wait.
+func (o *Observation) forRollout(m Machine) bool {
+	return m.Ready && m.Surge != nil && m.Surge.Cause == provider.CauseOutdated && !m.requested() && !o.interrupted(m)
+}
+
+// zonesOf returns those of the spec's zones in which one of the machines is.
+func (o *Observation) zonesOf(ms machines) []string {
+	return slices.DeleteFunc(slices.Clone(o.Cloud.Zones), func(zone string) bool {
+		return !ms.any(func(m Machine) bool { return m.Zone == zone })
+	})
+}
+
+func except(zones, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(zones), func(zone string) bool { return slices.Contains(others, zone) })
+}
+
+// zonesToKeep are those that had a machine before the successors came, unless the group has become too small for them.
+func (o *Observation) zonesToKeep(s size) []string {
+	old := s.surged.where(o.forRollout)
+	before := o.zonesOf(slices.Concat(old, s.staying.sorted(oldestFirst).first(s.target-len(old))))
+	if s.target < len(before) {
+		return nil
+	}
+	return before
+}
+
+// steering tells whether the cloud is pressed for a successor in the machine's zone. That zone may be unable to launch,
+// and meanwhile no other does, so it is tried only for the time to join, and then again every so often.
+func (o *Observation) steering(m Machine) bool {
+	return o.forRollout(m) && !o.Group.Spec.Rollout.Paused && o.Now.Sub(m.Surge.Since)%(steerEvery*o.Group.JoinTimeout()) < o.Group.JoinTimeout()
+}
+
+// stranded returns the zones in which only machines that should go are left.
+func (o *Observation) stranded(s size) []string {
+	return except(o.zonesToKeep(s), o.zonesOf(s.staying))
+}
+
+// misplaced returns a successor to replace for each zone whose own the cloud has launched elsewhere.
+func (o *Observation) misplaced(s size) (wrong machines) {
+	if s.missing() > 0 || s.staying.any(func(m Machine) bool { return m.Launching }) {
+		return nil
+	}
+	kept := o.zonesToKeep(s)
+	stranded := o.zonesOf(s.surged.where(func(m Machine) bool { return o.steering(m) && slices.Contains(o.stranded(s), m.Zone) }))
+	for _, m := range s.staying.sorted(newestFirst) {
+		if len(wrong) == len(stranded) {
+			break
+		}
+		others := s.staying.without(wrong).count(func(other Machine) bool { return other.Zone == m.Zone }) - 1
+		if others > 0 || !slices.Contains(kept, m.Zone) {
+			wrong = append(wrong, m)
+		}
+	}
+	return wrong
+}
+
+// zonesToRefill steers the launches while a zone's last machines wait for successors. The cloud launches in the emptiest
+// zone, which is enough unless another is empty too, or it has got it wrong before.
+func (o *Observation) zonesToRefill(s size, next replacements) []string {
+	remaining := s.staying.without(next.machines)
+	awaiting := s.surged.where(func(m Machine) bool { return o.steering(m) || o.forRollout(m) && o.Cloud.LaunchFailure == nil })
+	old := slices.Concat(awaiting, next.surgedFor(provider.CauseOutdated).where(isReady))
+	empty, emptied := except(o.Cloud.Zones, o.zonesOf(remaining)), except(o.zonesOf(old), o.zonesOf(remaining))
+	launches := s.target - len(remaining)
+	wentWrong := len(next.surgedFor(provider.CauseMisplaced)) > 0 ||
+		s.surged.any(func(m Machine) bool { return m.Surge.Cause == provider.CauseMisplaced })
+	switch {
+	case len(emptied) == 0, launches <= 0, len(empty) == len(emptied) && !wentWrong, launches >= len(empty) && !wentWrong:
+		return nil
+	case launches <= len(emptied):
+		return emptied
+	}
+	return o.zonesOf(slices.Concat(old, remaining))
+}

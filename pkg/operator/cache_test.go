@@ -1,0 +1,24 @@
+package operator
+
+import (
+	"net/netip"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
+)
+
+func TestACachedNodeWithANameOfItsOwnAndNoProviderIDIsFoundByItsAddress(t *testing.T) {
+	cached := must.Get(slimNode(&corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "master-a"},
+		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.1"}}},
+	})).(*corev1.Node)
+	machine := provider.Instance{ID: "i-1", Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}
+	if len(node.NewIndex([]corev1.Node{*cached}).Of(machine)) != 1 {
+		t.Error("its machine would be terminated without a drain")
+	}
+}

@@ -1,0 +1,133 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+// outdate makes the next Observe read the group anew.
+func (g *nodeGroup) outdate() { g.client.readings.outdate(g.spec.Name) }
+
+func (g *nodeGroup) Apply(ctx context.Context, gate provider.Gate, settings provider.Settings) error {
+	changed := false
+	err := g.apply(ctx, func(description string, change func() error) error {
+		changed = true
+		return gate(description, change)
+	}, settings)
+	if changed || err != nil {
+		g.outdate()
+	}
+	if _, refused := errors.AsType[provider.SpecRefusedError](err); err == nil || refused {
+		// AWS raises the capacity to the minimum.
+		g.capacity = max(g.capacity, settings.Min)
+	}
+	return err
+}
+
+func (g *nodeGroup) apply(ctx context.Context, gate provider.Gate, settings provider.Settings) error {
+	if g.external || settings.UserData == nil {
+		return g.applyAllButSpec(ctx, gate, settings)
+	}
+	err := g.applySpec(ctx, gate, settings)
+	// Some mistakes, such as an instance profile that does not exist, show only when AWS refuses them.
+	if g.observed == nil || !provider.Refused(err) {
+		return err
+	}
+	settings.UserData = nil
+	if other := cmp.Or(g.readInUse(ctx), g.applyAllButSpec(ctx, gate, settings)); other != nil {
+		return err
+	}
+	return provider.SpecRefused(err)
+}
+
+func (g *nodeGroup) applySpec(ctx context.Context, gate provider.Gate, settings provider.Settings) error {
+	version, err := g.versionToLaunch(ctx, gate, settings)
+	if err != nil {
+		return err
+	}
+	b := g.inZones(settings.Zones)
+	if settings.Fallback != nil {
+		g.imitate(b, settings.Fallback.Like)
+	}
+	return g.client.ensureScalingGroup(ctx, gate, g.inventory, b, version, bounds{settings.Min, settings.Max}, g.wantedTags(settings))
+}
+
+func (g *nodeGroup) applyAllButSpec(ctx context.Context, gate provider.Gate, settings provider.Settings) error {
+	if g.observed == nil {
+		return nil
+	}
+	if err := g.keepLaunching(ctx, gate, settings.RenewToken); err != nil {
+		return err
+	}
+	if err := g.client.setTags(ctx, gate, g.observed, g.wantedTags(settings)); err != nil {
+		return err
+	}
+	return g.client.setBounds(ctx, gate, g.observed, bounds{settings.Min, settings.Max})
+}
+
+// versionToLaunch is the spec's, unless an earlier revision is asked for and the template still has it.
+func (g *nodeGroup) versionToLaunch(ctx context.Context, gate provider.Gate, settings provider.Settings) (templateVersion, error) {
+	if fallback := settings.Fallback; fallback != nil && fallback.Revision != g.state.Revision {
+		earlier, err := g.findVersion(ctx, func(v earlierVersion) bool { return v.revision == fallback.Revision })
+		if err != nil {
+			return templateVersion{}, err
+		}
+		if earlier != nil {
+			return g.withCurrentToken(ctx, gate, earlier, settings.RenewToken)
+		}
+	}
+	return g.client.ensureTemplate(ctx, gate, g.inventory, g.blueprint, settings.UserData)
+}
+
+// inZones returns the blueprint with only the subnets of those zones, or with all for none.
+func (g *nodeGroup) inZones(zones []string) *blueprint {
+	narrowed := *g.blueprint
+	narrowed.subnetIDs = slices.DeleteFunc(slices.Clone(g.subnetIDs), func(id string) bool {
+		return len(zones) > 0 && !slices.Contains(zones, aws.ToString(g.inventory.subnets[id].AvailabilityZone))
+	})
+	return &narrowed
+}
+
+func (g *nodeGroup) Resize(ctx context.Context, gate provider.Gate, capacity int32) error {
+	defer g.outdate()
+	if err := g.client.setCapacity(ctx, gate, g.name, g.capacity, capacity); err != nil {
+		return err
+	}
+	g.capacity = capacity
+	return nil
+}
+
+func (g *nodeGroup) Terminate(ctx context.Context, gate provider.Gate, ids []string, successor bool) (err error) {
+	defer g.outdate()
+	attached := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(g.detached, id) })
+	detached := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !slices.Contains(g.detached, id) })
+	if err := g.terminateDetached(ctx, gate, detached); err != nil || len(attached) == 0 {
+		return err
+	}
+	g.capacity, err = g.client.terminate(ctx, gate, g.name, g.capacity, attached, successor)
+	return err
+}
+
+func (g *nodeGroup) Delete(ctx context.Context, gate provider.Gate, force bool) (gone bool, err error) {
+	defer g.outdate()
+	if g.external {
+		if g.observed == nil || !g.owns(tagsOfGroup(g.observed)) {
+			return true, nil
+		}
+		return false, g.client.setTags(ctx, gate, g.observed, nil)
+	}
+	if len(g.detached) > 0 && !force {
+		return false, nil
+	}
+	if err := g.terminateDetached(ctx, gate, g.detached); err != nil {
+		return false, err
+	}
+	gone, err = g.client.deleteGroup(ctx, gate, g.inventory, g.blueprint, force)
+	return gone && len(g.detached) == 0, err
+}

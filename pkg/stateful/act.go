@@ -1,0 +1,105 @@
+package stateful
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+)
+
+// Actor carries out plans. For a plan that was made without Nodes it needs only the Gate.
+type Actor struct {
+	Gate   provider.Gate
+	Client client.Writer
+	// Live must not be a cache: a machine is terminated on what it says.
+	Live  client.Reader
+	Evict drain.Evictor
+}
+
+// Result is what happened.
+type Result struct {
+	Errors []error
+	// Applying is true if the members' cloud objects were not yet as specified, so that the step was not taken.
+	Applying bool
+	Drains   []drain.Progress
+	// Deleted is true once the cloud has nothing left of the members that is to go.
+	Deleted bool
+}
+
+// Act stops at the first thing that is not done.
+func (a Actor) Act(ctx context.Context, o *Observation, cloud Group, plan Plan) (result Result) {
+	fail := func(err error) Result {
+		if err != nil {
+			result.Errors = append(result.Errors, err)
+		}
+		return result
+	}
+	if plan.Ensure {
+		settled, err := a.ensure(ctx, o, cloud)
+		if !settled {
+			result.Applying = true
+			return fail(err)
+		}
+	}
+	drainer := drain.Drainer{Client: a.Client, Live: a.Live, Evict: a.Evict, Gate: a.Gate}
+	for _, n := range plan.Undrain {
+		if err := drainer.Cancel(ctx, n); err != nil {
+			return fail(err)
+		}
+	}
+	for _, n := range plan.Drain {
+		progress, err := drainer.Drain(ctx, n.Name, o.Group.Spec.Drain, o.Now)
+		result.Drains = append(result.Drains, progress)
+		if err != nil || progress.Wait != nil {
+			return fail(err)
+		}
+	}
+	if plan.DeleteAll {
+		result.Deleted = true
+		for _, m := range o.Members {
+			gone, err := cloud.Delete(ctx, a.Gate, m.Name, o.Fate(m))
+			result.Deleted = result.Deleted && gone
+			fail(err)
+		}
+	}
+	if plan.Step != nil {
+		return fail(a.take(ctx, o, cloud, *plan.Step))
+	}
+	return result
+}
+
+// ensure reports whether there was nothing to do.
+func (a Actor) ensure(ctx context.Context, o *Observation, cloud Group) (settled bool, err error) {
+	changed := false
+	gate := func(description string, change func() error) error {
+		changed = true
+		return a.Gate(description, change)
+	}
+	complete, err := EnsureAll(ctx, gate, cloud, o.Group, o.Members, o.UserData, o.evidence().Claim())
+	return complete && !changed && err == nil, err
+}
+
+func (a Actor) take(ctx context.Context, o *Observation, cloud Group, step Step) error {
+	m := step.Member
+	switch step.Action {
+	case Terminate:
+		return cloud.Terminate(ctx, a.Gate, m.Name)
+	case ReplaceVolume:
+		return cloud.ReplaceVolume(ctx, a.Gate, m.Name)
+	case Dismantle:
+		_, err := cloud.Delete(ctx, a.Gate, m.Name, o.Fate(m))
+		return err
+	case LeaveEtcd:
+		return a.Gate("remove member "+m.Name+" from etcd", func() error {
+			if err := o.RemoveFromEtcd(ctx, m); err != nil {
+				// etcd has checks of its own, such as that its members have been connected for some seconds.
+				return fault.New(provider.ReasonCloudCatchingUp, "etcd does not let member %s go yet: %v", m.Name, err)
+			}
+			return nil
+		})
+	}
+	return nil
+}

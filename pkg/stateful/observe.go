@@ -1,0 +1,116 @@
+package stateful
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/group"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/userdata"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
+)
+
+// Sources are what a group is observed through.
+type Sources struct {
+	Inputs   cluster.Getter
+	Facts    *cluster.Facts
+	Identity cluster.Identity
+	Provider provider.Provider
+	// Nodes is nil where there is no cluster to ask. etcd is then not asked either, and the plan touches no machine.
+	Nodes *node.Index
+	// Others are the cluster's other groups.
+	Others []*v1alpha1.StatefulNodeGroup
+	Now    time.Time
+}
+
+// Observation is all that a plan is made from.
+type Observation struct {
+	*View
+	Now time.Time
+	// ClusterName and Claim are those of this cluster.
+	ClusterName string
+	Claim       provider.Claim
+	Nodes       *node.Index
+
+	// SpecProblems keep the spec from being applied.
+	SpecProblems, CloudWarnings []*fault.Fault
+	UserData                    UserData
+}
+
+// Observe returns what is known of the group, and the provider's handle on it.
+func Observe(ctx context.Context, from Sources, object *v1alpha1.StatefulNodeGroup) (*Observation, Group, error) {
+	deleting := object.DeletionTimestamp != nil
+	if refusal := CheckCluster(object, from.Facts); refusal != nil && !deleting {
+		return nil, nil, refusal
+	}
+	members, ok := from.Provider.(Provider)
+	if !ok {
+		return nil, nil, fault.Invalid("PlatformUnsupported", "platform %s has no StatefulNodeGroups", from.Facts.Platform().Type)
+	}
+	cloud, err := members.ObserveMembers(ctx, object)
+	if err != nil {
+		return nil, nil, err
+	}
+	o := &Observation{Now: from.Now, ClusterName: from.Facts.ClusterName(), Claim: group.ClaimOf(from.Identity, object), Nodes: from.Nodes}
+	// Members need not be Nodes, so nothing would tell a group that was created again from another cluster's.
+	o.Claim.Object = ""
+	if problem := cmp.Or(stored.Problem(object), group.CheckName(object.Status.ClusterName, from.Facts)); problem != nil {
+		o.SpecProblems = append(o.SpecProblems, problem)
+	} else if !deleting {
+		maker := userdata.Maker{From: from.Inputs, Facts: from.Facts, Provider: members}
+		o.UserData, err = maker.ForMembers(ctx, object, members.MemberEnvironment())
+		if err != nil {
+			o.SpecProblems = append(o.SpecProblems, fault.From(err, "UserDataMissing"))
+		}
+	}
+	state := cloud.Inspect(o.UserData)
+	o.CloudWarnings = state.Warnings
+	// Otherwise the provider would speak of a value that stands in for the admin's.
+	if stored.Problem(object) == nil {
+		o.SpecProblems = append(o.SpecProblems, state.Problems...)
+	}
+	o.View = &View{Group: object, Members: state.Members}
+	if from.Nodes != nil {
+		o.View = Look(ctx, from.Inputs, object, state.Members)
+		o.Others = from.Others
+	}
+	return o, cloud, nil
+}
+
+func (o *Observation) nodesOf(members ...Member) (nodes []*corev1.Node) {
+	for _, m := range members {
+		if m.Instance != nil && o.Nodes != nil {
+			nodes = append(nodes, o.Nodes.Of(*m.Instance)...)
+		}
+	}
+	return nodes
+}
+
+// evidence has a claim of another cluster, if any member has one.
+func (o *Observation) evidence() group.Evidence {
+	e := group.Evidence{Ours: o.Claim, Known: slices.ContainsFunc(o.nodesOf(o.Members...), node.Usable)}
+	for _, m := range o.Members {
+		if m.Claim != (provider.Claim{}) && (e.Stored == provider.Claim{} || m.Claim != o.Claim) {
+			e.Stored = m.Claim
+		}
+	}
+	return e
+}
+
+// CheckOwnership says why the members are not this cluster's to change, or returns nil.
+func (o *Observation) CheckOwnership() *fault.Fault {
+	return group.CheckOwnership(o.Group, o.evidence())
+}
+
+// Claimed tells whether every member that has a machine has this cluster's claim.
+func (o *Observation) Claimed() bool {
+	return !slices.ContainsFunc(o.Members, func(m Member) bool { return m.Instance != nil && !m.Departing && m.Claim != o.Claim })
+}

@@ -1,0 +1,112 @@
+package stateful
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/etcd"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+)
+
+// APIPort is where a control-plane member serves the API.
+const APIPort = 6443
+
+// Look asks etcd and the API servers about the members. It changes nothing.
+func Look(ctx context.Context, from cluster.Getter, group *v1alpha1.StatefulNodeGroup, members []Member) *View {
+	v := &View{Group: group, Members: members}
+	if group.Spec.Role == v1alpha1.RoleControlPlane {
+		v.APITrouble = probeAPIServers(ctx, from, members)
+	}
+	// Last, so that etcd's account is the freshest when a step is decided.
+	if group.RunsEtcd() {
+		if err := v.survey(ctx, from); err != nil {
+			v.EtcdFault = fault.From(err, "EtcdUnavailable")
+		}
+	}
+	return v
+}
+
+func (v *View) survey(ctx context.Context, from cluster.Getter) (err error) {
+	secret := cluster.ReadSecret(ctx, from, cluster.Namespace, clientSecretName(v.Group))
+	if problem := secret.Require(reasonEtcdAccessMissing, "ca.crt", "tls.crt", "tls.key"); problem != nil {
+		return fault.New(reasonEtcdAccessMissing, "without an etcd client certificate no member is replaced or removed: %s", problem.Message)
+	}
+	if v.etcdClient, err = etcd.NewClient([]byte(secret.Data["ca.crt"]), []byte(secret.Data["tls.crt"]), []byte(secret.Data["tls.key"])); err != nil {
+		return fault.Invalid("EtcdAccessInvalid", "%s: %v", secret.Name, err)
+	}
+	var endpoints []string
+	for _, m := range v.Members {
+		if m.Address.IsValid() && (m.Attached || m.HeldBy != "") {
+			endpoints = append(endpoints, etcd.ClientURL(m.Address))
+		}
+	}
+	if existing := v.Group.Spec.ExistingCluster; existing != nil {
+		endpoints = append(endpoints, existing.EtcdEndpoints...)
+	}
+	v.Etcd, err = v.etcdClient.Survey(ctx, endpoints)
+	return err
+}
+
+// RemoveFromEtcd carries out a step of LeaveEtcd.
+func (v *View) RemoveFromEtcd(ctx context.Context, m Member) error {
+	return v.etcdClient.Remove(ctx, v.Etcd, v.inEtcd(m).ID)
+}
+
+// probeAPIServers asks each at its own address. etcd alone would let a rollout replace every API server with a broken one.
+func probeAPIServers(ctx context.Context, from cluster.Getter, members []Member) map[string]string {
+	var holder corev1.ConfigMap
+	key, roots := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.RootCA}, x509.NewCertPool()
+	noCA := from.Get(ctx, key, &holder)
+	if noCA == nil && !roots.AppendCertsFromPEM([]byte(holder.Data[cluster.RootCAKey])) {
+		noCA = errors.New("it has no certificate")
+	}
+	prober := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true,
+		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, ServerName: "kubernetes.default.svc"},
+	}}
+	results := make([]error, len(members))
+	var running sync.WaitGroup
+	for i, m := range members {
+		switch {
+		case noCA != nil:
+			results[i] = fmt.Errorf("it cannot be checked without %s: %w", cluster.Describe(&holder, key), noCA)
+		case m.Attached:
+			running.Go(func() { results[i] = ready(ctx, prober, m.Address) })
+		}
+	}
+	running.Wait()
+	trouble := map[string]string{}
+	for i, err := range results {
+		if err != nil {
+			trouble[members[i].Name] = err.Error()
+		}
+	}
+	return trouble
+}
+
+func ready(ctx context.Context, prober *http.Client, address netip.Addr) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+netip.AddrPortFrom(address, APIPort).String()+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	response, err := prober.Do(request)
+	if err != nil {
+		return etcd.Unreachable(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New("/readyz answers " + response.Status)
+	}
+	return nil
+}
