@@ -5,12 +5,9 @@ package nodegroups
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -23,7 +20,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
-	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
@@ -45,6 +42,7 @@ var faults = []fault{
 	{"drop the watches", "", 6, func(s *storm) { s.replicas.dropConnections() }},
 	{"upgrade", "release", 3, func(s *storm) { s.replicas.upgrade() }},
 	{"trouble AWS", "", 10, (*storm).startTrouble},
+	{"hang a call", "hang", 6, (*storm).hangACall},
 
 	{"edit the CCM", "", 4, (*storm).editCCM},
 	{"delete an operand", "", 5, func(s *storm) { s.remove(pick(s, operands())) }},
@@ -60,6 +58,9 @@ var faults = []fault{
 	{"mend the config", "config", 5, (*storm).mendConfig},
 
 	{"roll a group", "base", 5, func(s *storm) { s.rollGroup("base") }},
+	{"roll a group against a budget", "base", 4, (*storm).rollAgainstBudget},
+	{"retire a Node", "base", 2, func(s *storm) { s.annotate(s.doom(), v1alpha1.RetireReplace) }},
+	{"fail a Node", "base", 2, func(s *storm) { s.setReady(corev1.ConditionUnknown, time.Hour, s.doom()) }},
 	{"resize a group", "base", 4, func(s *storm) { s.resizeGroup("base", 1) }},
 	{"autoscale a group", "base", 2, func(s *storm) { s.autoscale("base") }},
 	{"relabel a group", "base", 1, func(s *storm) {
@@ -71,6 +72,8 @@ var faults = []fault{
 	{"roll the other group", "extra", 2, func(s *storm) { s.rollGroup("extra") }},
 	{"resize the other group", "extra", 2, func(s *storm) { s.resizeGroup("extra", 0) }},
 	{"claim a foreign group's name", "clash", 2, (*storm).toggleClash},
+	{"claim a same-named cluster's group", "twin", 3, (*storm).toggleTwin},
+	{"store or remove a bad object", "bad", 4, (*storm).toggleBadGroup},
 
 	{"crash a member", "members", 1, (*storm).crashMember},
 	{"roll the members", "members", 1, (*storm).rollMembers},
@@ -106,7 +109,8 @@ func (s *storm) restartAPIServer() {
 	defer s.apiUp.Unlock()
 	must.Succeed(s, local.RestartAPIServer(s.Context()))
 	s.await(func() error {
-		return errors.Join(local.Client.List(s.Context(), &v1alpha1.NodeGroupList{}), local.Client.List(s.Context(), &v1alpha1.StatefulNodeGroupList{}),
+		_, err := stored.List[v1alpha1.NodeGroup](s.Context(), local.Client)
+		return errors.Join(err, local.Client.List(s.Context(), &v1alpha1.StatefulNodeGroupList{}),
 			local.Client.List(s.Context(), &configv1.ClusterOperatorList{}))
 	})
 }
@@ -148,123 +152,4 @@ func numberOf(config *corev1.Secret) int {
 		return must.Get(strconv.Atoi(match[1]))
 	}
 	return 0
-}
-
-func (s *storm) createGroup(name string) {
-	group := s.NodeGroup(name, 1, 2)
-	group.Spec.Labels, group.Spec.UserData = map[string]v1alpha1.LabelValue{"work": "here"}, &v1alpha1.UserDataSource{SecretName: "user-data"}
-	group.Spec.AWS.SubnetIDs = []string{s.workerSubnet}
-	s.groups[name].object = group
-	s.groups[name].reach(1)
-	s.put(group)
-}
-
-func (g *expectedGroup) reach(capacity int32) {
-	g.launches, g.capacity = g.launches+int(max(0, capacity-g.capacity)), capacity
-}
-
-func (s *storm) toggleExtraGroup() {
-	extra := s.groups["extra"]
-	if extra.object == nil {
-		s.createGroup("extra")
-		return
-	}
-	s.remove(extra.object)
-	extra.object, extra.capacity = nil, 0
-}
-
-func (s *storm) editGroup(name string, change func(*v1alpha1.NodeGroupSpec)) {
-	if group := s.groups[name].object; group != nil {
-		edit(s.world, group, func(g *v1alpha1.NodeGroup) { change(&g.Spec) })
-	}
-}
-
-func (s *storm) rollGroup(name string) {
-	image := s.newImage()
-	s.groups[name].launches += int(s.groups[name].capacity)
-	s.editGroup(name, func(spec *v1alpha1.NodeGroupSpec) { spec.AWS.ImageID = image })
-}
-
-func (s *storm) resizeGroup(name string, atLeast int32) {
-	least := atLeast + s.random.Int32N(2)
-	most, group := least+s.random.Int32N(2), s.groups[name]
-	if group.object != nil {
-		group.reach(min(max(group.capacity, least), most))
-	}
-	s.editGroup(name, func(spec *v1alpha1.NodeGroupSpec) { spec.MinSize, spec.MaxSize = least, &most })
-}
-
-func (s *storm) autoscale(name string) {
-	group := s.groups[name]
-	group.reach(*group.object.Spec.MaxSize)
-	s.scale(group.object, group.capacity)
-}
-
-func (s *storm) toggleClash() {
-	clash := s.NodeGroup(foreignName, 1, 1)
-	clash.Spec.UserData = &v1alpha1.UserDataSource{SecretName: "user-data"}
-	if s.hasClash = !s.hasClash; s.hasClash {
-		s.put(clash)
-	} else {
-		s.remove(clash)
-	}
-}
-
-func (s *storm) crashMember() {
-	if member := pick(s, s.group.Spec.Members); s.hasMembers {
-		must.Succeed(s, sim.Crash(s.Context(), s.machineOf(member.Name)))
-	}
-}
-
-func (s *storm) rollMembers() {
-	if image := s.newImage(); s.hasMembers {
-		s.change(func(spec *statefulSpec) { spec.AWS.ImageID = image })
-	}
-}
-
-func (s *storm) toggleMembers() {
-	if s.hasMembers = !s.hasMembers; s.hasMembers {
-		s.group = &statefulGroup{ObjectMeta: metav1.ObjectMeta{Name: s.group.Name}, Spec: s.group.Spec}
-		s.put(s.group)
-	} else {
-		s.remove(s.group)
-	}
-}
-
-// awsTrouble makes some of the operator's calls go wrong, for a while.
-type awsTrouble struct {
-	mutex    sync.Mutex
-	until    time.Time
-	dice     *rand.Rand
-	troubled atomic.Int32
-}
-
-func (s *storm) startTrouble() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.until, s.dice = time.Now().Add(4*time.Second), rand.New(rand.NewPCG(s.random.Uint64(), 0))
-}
-
-func (t *awsTrouble) troubleCloud(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
-	outcomes := []func() awssim.Reply{
-		call.Throttled,
-		func() awssim.Reply { return call.Error(500, "InternalFailure", "An internal error has occurred.") },
-		func() awssim.Reply { serve(); return awssim.Reply{} },
-	}
-	// Reads mostly get through, or no change would be tried.
-	odds := 30
-	if call.Mutating() {
-		odds = 5
-	}
-	outcome := odds
-	t.mutex.Lock()
-	if call.AccessKeyID == accessKey && time.Now().Before(t.until) {
-		outcome = t.dice.IntN(odds)
-	}
-	t.mutex.Unlock()
-	if outcome >= len(outcomes) {
-		return serve()
-	}
-	t.troubled.Add(1)
-	return outcomes[outcome]()
 }

@@ -21,6 +21,8 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
@@ -29,6 +31,8 @@ const (
 	// canary is the config's password, and is in the user data.
 	canary      = "canary-that-must-not-be-repeated"
 	foreignName = "theirs"
+	// twinName is a group that another cluster of the same name runs.
+	twinName = "twin"
 )
 
 // verdict keeps the first broken invariant in place of failing, so that a test can expect one.
@@ -72,7 +76,23 @@ func (s *storm) createForeign() foreign {
 		TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeVolume, Tags: []ec2types.Tag{clusterTag}}}}))
 	objects := []client.Object{&corev1.ConfigMap{ObjectMeta: operand(foreignName)}, &corev1.ServiceAccount{ObjectMeta: operand(foreignName)}}
 	s.put(objects...)
-	return foreign{[]string{name, *template.LaunchTemplateId, *volume.VolumeId, s.instances(s.NodeGroup(foreignName, 0, 0))[0].ID}, objects}
+	ids := []string{name, *template.LaunchTemplateId, *volume.VolumeId, s.instances(s.NodeGroup(foreignName, 0, 0))[0].ID}
+	return foreign{append(ids, s.createTwin()...), objects}
+}
+
+// createTwin makes a group with all of our tags, another cluster's claim, and a machine that is no Node here.
+func (s *storm) createTwin() (cloudIDs []string) {
+	twin := s.NodeGroup(twinName, 1, 1)
+	twin.Spec.UserData, twin.Spec.AWS.ImageID = &v1alpha1.UserDataSource{SecretName: "theirs"}, s.newImage()
+	twin.Spec.AWS.SubnetIDs = []string{s.workerSubnet}
+	s.stillborn.Store(twin.Spec.AWS.ImageID, true)
+	s.provision("", true, "create Auto Scaling group", twin, secret(cluster.Namespace, "theirs", "userData", "#!/bin/sh"))
+	record := provider.Record{Claim: provider.Claim{Cluster: cluster.Identity{UID: "other", Endpoint: "other"}, Object: "other"}}
+	must.Get(sim.AutoScaling.CreateOrUpdateTags(s.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []scaling.Tag{{
+		ResourceId: s.cloudName(twin), ResourceType: new("auto-scaling-group"),
+		Key: new("clustercloud.io/record"), Value: new(record.String()), PropagateAtLaunch: new(false),
+	}}}))
+	return []string{*s.cloudName(twin), *s.scalingGroups(twin)[0].LaunchTemplate.LaunchTemplateId, s.instances(twin)[0].ID}
 }
 
 // guardCloud judges each change as it is asked for. The world's own guard, inside it, refuses an undrained Node.
@@ -122,9 +142,9 @@ func (s *storm) watchInvariants() (stop func()) {
 					s.Errorf("the last good config, number %d, was lost: %s has number %d", oldestAllowed, name, numberOf(config))
 				}
 			}
-			var groups v1alpha1.NodeGroupList
+			groups, _ := stored.List[v1alpha1.NodeGroup](ctx, local.Client)
 			var members v1alpha1.StatefulNodeGroupList
-			_, _ = local.Client.List(ctx, &groups), local.Client.List(ctx, &members)
+			_ = local.Client.List(ctx, &members)
 			s.checkNoSecret("a status", string(must.Get(json.Marshal([]any{operator, groups, members}))))
 		}
 	})
@@ -165,7 +185,7 @@ func (s *storm) checkAtRest() {
 
 // checkInventory compares all that the account has of this cluster with what it should have.
 func (s *storm) checkInventory() {
-	want, instances, interfaces := []string{s.ClusterID + "-" + foreignName}, 0, 0
+	want, instances, interfaces := []string{s.ClusterID + "-" + foreignName, s.ClusterID + "-" + twinName}, 1, 0
 	for name, expected := range s.groups {
 		if instances += int(expected.capacity); expected.object != nil {
 			want = append(want, s.ClusterID+"-"+name)

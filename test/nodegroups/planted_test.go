@@ -22,12 +22,16 @@ type plant struct {
 }
 
 var plants = []plant{
-	{"leak", "pkg/controller/nodegroup/group.go", "gone, err := g.cloud.Delete(ctx, g.Gate(ctx), false)", "gone, err := true, error(nil)",
+	{"leak", "pkg/nodegroup/act.go", "cloud.Delete(ctx, a.Gate, false)", "true, nil",
 		[]string{"create or delete a group", "create or delete a group"}, "was leaked"},
-	{"duplicate", "pkg/provider/step.go", "Decrement: decrement}", "Decrement: false}", []string{"roll a group"}, "was duplicated"},
+	{"duplicate", "pkg/nodegroup/replace.go", "return m.Outdated && m.Ready }", "return m.Ready }", []string{"roll a group"}, "was duplicated"},
 	{"foreign", "pkg/provider/aws/nodegroup.go", "return g.inventory.conflict(g.blueprint)", "return nil",
 		[]string{"claim a foreign group's name"}, "not ours was touched"},
-	{"undrained", "pkg/node/drain/drain.go", "node := &corev1.Node{}\n", "node := &corev1.Node{}\nname = \"none\"\n", []string{"roll a group"}, "was terminated with"},
+	{"twin", "pkg/group/ownership.go", "case e.Known, Adopting(object):", "case true:", []string{"claim a same-named cluster's group"}, "not ours was touched"},
+	{"undrained", "pkg/node/drain/drain.go", "client.ObjectKey{Name: name}, node); apierrors", `client.ObjectKey{Name: "none"}, node); apierrors`,
+		[]string{"roll a group"}, "was terminated with"},
+	{"budget", "pkg/nodegroup/act.go", "drains[i].Wait != nil {", `drains[i].Wait != nil && drains[i].Wait.Reason != "DrainBlocked" {`,
+		[]string{"roll a group against a budget"}, "was terminated with"},
 	{"volume", "pkg/stateful/step.go", "return KeepVolume", "return DeleteVolume", []string{"delete or recreate the members"}, "a volume was deleted"},
 	{"config", "pkg/render/config.go", "p.files, origin, fromSecret = last.Data, last.Origin, last.FromSecret", "p.files = cluster.Data{}",
 		[]string{"break the config"}, "was lost"},

@@ -3,7 +3,6 @@
 package nodegroups
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -16,14 +15,16 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/openshift/library-go/pkg/config/clusteroperator/v1helpers"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/process"
@@ -49,7 +50,7 @@ func TestEveryRoundOfFaultsConverges(t *testing.T) {
 		}
 		t.Logf("converged after %.0f s", time.Since(started).Seconds())
 	}
-	t.Logf("faults: %v; %d AWS calls met trouble; %d operator processes", counts, s.troubled.Load(), s.replicas.started())
+	t.Logf("faults: %v; %d AWS calls met trouble and %d hung; %d operator processes", counts, s.troubled.Load(), s.hung.Load(), s.replicas.started())
 }
 
 // storm is two replicas of the binary, what they keep, and what that should come to.
@@ -67,8 +68,13 @@ type storm struct {
 	groups map[string]*expectedGroup
 	// workerSubnet is apart from the members', or a worker could get an address that deleted members come back for.
 	workerSubnet string
-	// hasMembers tells whether the StatefulNodeGroup exists, and hasClash whether the NodeGroup with a taken name does.
-	hasMembers, hasClash bool
+	// refused has the reason that each NodeGroup without machines should give, or nothing if it should not exist.
+	refused map[string]string
+	budget  *policyv1.PodDisruptionBudget
+	// relief ends the faults that last until the end of a round.
+	relief []func()
+	// hasMembers tells whether the StatefulNodeGroup exists.
+	hasMembers bool
 	// goodConfig numbers the latest config that is usable. configTrouble is what the status should say of a later one.
 	goodConfig    int
 	configTrouble string
@@ -80,11 +86,13 @@ type expectedGroup struct {
 	object   *v1alpha1.NodeGroup
 	capacity int32
 	launches int
+	// replaced is an instance that should be gone.
+	replaced string
 }
 
 func newStorm(t *testing.T, binary string) *storm {
 	s := &storm{verdict: &verdict{TB: t}, random: rand.New(rand.NewPCG(*seed, 0)), hasMembers: true,
-		groups: map[string]*expectedGroup{"base": {}, "extra": {}}}
+		refused: map[string]string{}, groups: map[string]*expectedGroup{"base": {}, "extra": {}}}
 	s.etcdWorld = newEtcdWorld(s.verdict, "a", "b", "c")
 	s.infrastructure.Spec.CloudConfig = configv1.ConfigMapFileReference{Name: sourceConfig().Name, Key: "config"}
 	must.Succeed(s, local.SetInfrastructure(t.Context(), s.infrastructure))
@@ -99,7 +107,7 @@ func newStorm(t *testing.T, binary string) *storm {
 	s.replicas = startReplicas(s.world, binary)
 
 	s.converge()
-	s.workload(3, 3, func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{"work": "here"} })
+	_, s.budget = s.workload(3, 3, func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{"work": "here"} })
 	return s
 }
 
@@ -113,6 +121,10 @@ func (s *storm) round(names ...string) {
 		faults[slices.IndexFunc(faults, func(f fault) bool { return f.name == name })].apply(s)
 		time.Sleep(time.Duration(s.random.IntN(800)) * time.Millisecond)
 	}
+	for _, relieve := range s.relief {
+		relieve()
+	}
+	s.relief = nil
 	s.converge()
 	if s.broken() == "" {
 		s.checkAtRest()
@@ -130,18 +142,6 @@ func (s *storm) converge() {
 		}
 		return err
 	})
-}
-
-func get[Object client.Object](object Object) (Object, error) {
-	return object, local.Client.Get(context.Background(), client.ObjectKeyFromObject(object), object)
-}
-
-func operand(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name}
-}
-
-func ccm() *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: operand("aws-cloud-controller-manager")}
 }
 
 func clusterOperator() *configv1.ClusterOperator {
@@ -203,8 +203,8 @@ func (s *storm) groupsConverged() error {
 		if n := expected.capacity; !says(group.Status.Conditions, group.Generation, "AsExpected") || group.Status.DesiredCapacity != n || group.Status.UpToDateInstances != n {
 			return fmt.Errorf("NodeGroup %s should have %d machines, and has %+v (%w)", name, n, group.Status, err)
 		}
-		instances := s.instances(group)
-		current := !slices.ContainsFunc(instances, func(i awssim.Instance) bool { return i.ImageID != group.Spec.AWS.ImageID })
+		instances := s.running(group)
+		current := !slices.ContainsFunc(instances, func(i awssim.Instance) bool { return i.ImageID != group.Spec.AWS.ImageID || i.ID == expected.replaced })
 		nodes := s.nodes(name)
 		usable := !slices.ContainsFunc(nodes, func(n corev1.Node) bool {
 			return n.Spec.Unschedulable || n.Labels["tier"] != string(group.Spec.Labels["tier"])
@@ -212,12 +212,13 @@ func (s *storm) groupsConverged() error {
 		errs = append(errs, expect(current && usable && len(nodes) == int(expected.capacity) && s.autoscaled(group) == group.CanScale(),
 			"NodeGroup %s has %v and %d Nodes (usable: %v)", name, instances, len(nodes), usable))
 	}
-	clash := s.NodeGroup(foreignName, 0, 0)
-	if !s.hasClash {
-		return errors.Join(append(errs, s.absent(clash))...)
+	for name, reason := range s.refused {
+		group := &v1alpha1.NodeGroup{}
+		err := stored.Reader{Reader: local.Client}.Get(s.Context(), client.ObjectKey{Name: name}, group)
+		errs = append(errs, expect(reason == "" && apierrors.IsNotFound(err) || reason != "" && says(group.Status.Conditions, group.Generation, reason),
+			"NodeGroup %s should have the reason %q, and has %+v (%v)", name, reason, group.Status, err))
 	}
-	_, err := get(clash)
-	return errors.Join(append(errs, err, expect(says(clash.Status.Conditions, clash.Generation, "NameTaken"), "the clash has %+v", clash.Status))...)
+	return errors.Join(errs...)
 }
 
 func (s *storm) membersConverged() error {
