@@ -60,7 +60,7 @@ func (s *Story) startAWS(ctx context.Context) (*Cloud, error) {
 			instance, err := sim.Launch(ctx, network, len(s.Machines))
 			return Machine{instance.PrivateDNSName, instance.ProviderID(), instance.Zone}, err
 		},
-		chapters: []func(context.Context) error{s.addLoadBalancer, s.addNodeGroup},
+		chapters: []func(context.Context) error{s.addLoadBalancer, s.addNodeGroup, s.rollNodeGroup},
 	}, nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
@@ -15,10 +17,11 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
 )
 
-// addNodeGroup makes a group of a fixed size, because no registry serves the autoscaler's binary.
+// addNodeGroup makes a group of a fixed size, so that the story needs no autoscaler.
 func (s *Story) addNodeGroup(ctx context.Context) error {
 	s.say("A NodeGroup becomes an Auto Scaling group, and its machines become labelled Nodes")
-	group := s.AWS.Network.NodeGroup("batch", 2, 2)
+	group := s.AWS.Network.NodeGroup("batch", 0, 0)
+	group.Spec.Size, group.Spec.MaxSize = new(int32(2)), nil
 	group.Spec.Labels = map[string]v1alpha1.LabelValue{"team": "batch"}
 	group.Spec.Taints = []v1alpha1.Taint{{Key: "dedicated", Value: "batch", Effect: corev1.TaintEffectNoSchedule}}
 	// On OpenShift, the installer and the cloud-credential-operator write these.
@@ -33,26 +36,76 @@ func (s *Story) addNodeGroup(ctx context.Context) error {
 		return err
 	}
 
-	var instances []awssim.Instance
-	awaitReason := func(reason string) error {
-		return s.Operator.Await(ctx, func() (err error) {
-			instances, err = s.AWS.Instances(ctx, "aws:autoscaling:groupName", clusterName+"-batch")
-			err = errors.Join(err, c.Get(ctx, client.ObjectKeyFromObject(group), group))
-			if ready := meta.FindStatusCondition(group.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Reason != reason || len(instances) != 2 {
-				return errors.Join(err, fmt.Errorf("want %s and 2 instances, got %+v and %d", reason, ready, len(instances)))
-			}
-			return err
-		})
-	}
-	if err := errors.Join(awaitReason("WaitingForNodes"), s.show(ctx, "get", "nodegroups")); err != nil {
+	if err := errors.Join(s.awaitGroup(ctx, "WaitingForNodes", 2), s.show(ctx, "get", "nodegroups")); err != nil {
 		return err
 	}
-	for _, instance := range instances {
-		s.Machines = append(s.Machines, Machine{instance.PrivateDNSName, instance.ProviderID(), instance.Zone})
-		if err := s.Runner.RegisterNode(ctx, instance.PrivateDNSName, "worker"); err != nil {
+	return errors.Join(s.bootGroup(ctx), s.awaitGroup(ctx, "AsExpected", 2), s.initialized(ctx), s.show(ctx, "get", "nodegroups"),
+		s.show(ctx, "get", "nodes", "-l", "team=batch", "-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key,PROVIDER-ID:.spec.providerID"))
+}
+
+func (s *Story) rollNodeGroup(ctx context.Context) error {
+	s.say("A new image rolls out: the successors boot first, and then the old Nodes are drained and go")
+	image, err := s.AWS.RegisterImage(ctx, "patched")
+	if err != nil {
+		return err
+	}
+	patch := fmt.Sprintf(`{"spec":{"rollout":{"maxSurge":2},"aws":{"imageID":%q}}}`, image)
+	if err := errors.Join(s.show(ctx, "patch", "nodegroup/batch", "--type=merge", "-p", patch), s.awaitGroup(ctx, "RollingOut", 4)); err != nil {
+		return err
+	}
+	showNodes := func() error {
+		return errors.Join(s.show(ctx, "get", "nodegroups"), s.show(ctx, "get", "nodes", "-l", "team=batch", "-L", v1alpha1.OutdatedLabel))
+	}
+	old := slices.Clone(s.Machines[len(s.Machines)-2:])
+	if err := errors.Join(showNodes(), s.bootGroup(ctx), s.awaitGroup(ctx, "AsExpected", 2)); err != nil {
+		return err
+	}
+	for _, machine := range old {
+		if err := s.powerOff(ctx, machine); err != nil {
 			return err
 		}
 	}
-	return errors.Join(awaitReason("AsExpected"), s.initialized(ctx), s.show(ctx, "get", "nodegroups"), s.show(ctx, "get", "nodes", "-l", "team=batch", "-o",
-		"custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key,PROVIDER-ID:.spec.providerID"))
+	return errors.Join(s.initialized(ctx), showNodes())
+}
+
+func (s *Story) groupInstances(ctx context.Context) ([]awssim.Instance, error) {
+	return s.AWS.Instances(ctx, "Name", clusterName+"-batch")
+}
+
+// awaitGroup waits for the reason of the group's Ready condition, and for that many machines.
+func (s *Story) awaitGroup(ctx context.Context, reason string, machines int) error {
+	return s.Operator.Await(ctx, func() error {
+		var group v1alpha1.NodeGroup
+		instances, err := s.groupInstances(ctx)
+		err = errors.Join(err, s.Cluster.Client.Get(ctx, client.ObjectKey{Name: "batch"}, &group))
+		if ready := meta.FindStatusCondition(group.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Reason != reason || len(instances) != machines {
+			return errors.Join(err, fmt.Errorf("want %s and %d instances, got %+v and %d", reason, machines, ready, len(instances)))
+		}
+		return err
+	})
+}
+
+// bootGroup registers a Node for each of the group's new machines.
+func (s *Story) bootGroup(ctx context.Context) error {
+	instances, err := s.groupInstances(ctx)
+	for _, instance := range instances {
+		if machine := (Machine{instance.PrivateDNSName, instance.ProviderID(), instance.Zone}); !slices.Contains(s.Machines, machine) {
+			s.Machines = append(s.Machines, machine)
+			err = errors.Join(err, s.Runner.RegisterNode(ctx, machine.NodeName, "worker"))
+		}
+	}
+	return err
+}
+
+// powerOff has the Node of a terminated machine fall silent, and waits for the CCM to delete it.
+func (s *Story) powerOff(ctx context.Context, machine Machine) error {
+	s.Machines = slices.DeleteFunc(s.Machines, func(other Machine) bool { return other == machine })
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine.NodeName}}
+	silent := client.RawPatch(types.StrategicMergePatchType, []byte(`{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}`))
+	return s.Operator.Await(ctx, func() error {
+		if err := s.Cluster.Client.Status().Patch(ctx, node, silent); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		return fmt.Errorf("the CCM has not deleted Node %s", node.Name)
+	})
 }
