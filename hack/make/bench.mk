@@ -6,4 +6,8 @@ bench: tools build ## Measure an operator from outside (OPERATOR=; PEER_OPERATOR
 
 .PHONY: bench-parts
 bench-parts: tools build ## Run the Go benchmarks: config conversion, doctor, and groups
-	go test -vet=off -p 1 -run '^$$' -bench . -benchtime 3x -timeout 30m ./...
+	go test -vet=off -p 1 -run '^$$' -bench . -skip Rollout -benchtime 3x -timeout 30m ./...
+
+.PHONY: bench-rollout
+bench-rollout: tools build ## Measure the time and the AWS calls to roll 8, 50 and 500 simulated machines
+	go test -vet=off -run '^$$' -bench Rollout -benchtime 1x -timeout 60m ./test/nodegroups
