@@ -45,9 +45,9 @@ func New(cached client.Client, live client.Reader, recorder events.EventRecorder
 	return &Applier{cached: cached, live: live, recorder: recorder, written: map[string]write{}, settled: map[string]write{}}
 }
 
-// Apply creates or repairs every object, even after one fails, and then prunes the bundle's others.
+// Apply creates or repairs every object, even after one fails, and then prunes the bundle's others but spared, which may be nil.
 // It returns the objects as they now are in the cluster.
-func (a *Applier) Apply(ctx context.Context, bundle string, objects []client.Object) ([]client.Object, []*fault.Fault) {
+func (a *Applier) Apply(ctx context.Context, bundle string, objects []client.Object, spared client.Object) ([]client.Object, []*fault.Fault) {
 	var applied []client.Object
 	var problems []*fault.Fault
 	for _, desired := range objects {
@@ -62,6 +62,9 @@ func (a *Applier) Apply(ctx context.Context, bundle string, objects []client.Obj
 	}
 	// What is being replaced stays until its successor is there.
 	if len(problems) == 0 {
+		if spared != nil {
+			objects = append(slices.Clip(objects), spared)
+		}
 		if err := a.prune(ctx, bundle, objects); err != nil {
 			problems = append(problems, fault.From(err, "ApplyFailed"))
 		}
@@ -136,7 +139,7 @@ func (a *Applier) update(ctx context.Context, desired, current client.Object) (c
 		return current, err
 	}
 	if needsRecreating(desired, current) {
-		if err := a.delete(ctx, current, "an immutable field differs"); err != nil {
+		if err := a.Delete(ctx, current, "an immutable field differs"); err != nil {
 			return nil, err
 		}
 		return a.create(ctx, desired)
@@ -172,7 +175,7 @@ func (a *Applier) prune(ctx context.Context, bundle string, keep []client.Object
 			// The cache may not yet have seen our delete, or someone's removal of our label.
 			err := a.live.Get(ctx, client.ObjectKeyFromObject(object), object)
 			if err == nil && object.GetLabels()[cluster.BundleLabel] == bundle {
-				err = a.delete(ctx, object, "it is no longer needed")
+				err = a.Delete(ctx, object, "it is no longer needed")
 			}
 			if client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("deleting %s: %w", describe(object), err)
@@ -183,7 +186,8 @@ func (a *Applier) prune(ctx context.Context, bundle string, keep []client.Object
 	return errors.Join(errs...)
 }
 
-func (a *Applier) delete(ctx context.Context, object client.Object, why string) error {
+// Delete deletes the object, and never a later one of the same name.
+func (a *Applier) Delete(ctx context.Context, object client.Object, why string) error {
 	if err := a.cached.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); err != nil {
 		return err
 	}

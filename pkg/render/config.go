@@ -45,12 +45,16 @@ func (p *Plan) addConfig() {
 	p.configIsSecret = fromSecret || slices.ContainsFunc(p.config.Secrets, isNotBlank) || HoldsSecrets(p.files)
 	objects := []client.Object{configMap(cluster.LastGoodCloudConf, p.files), configMap(cluster.CloudConf, p.files)}
 	lastGood := objects[0]
+	var otherKind client.Object = Secret(cluster.CloudConf, nil)
 	if p.configIsSecret {
+		otherKind = configMap(cluster.CloudConf, nil)
 		lastGood = configMap(cluster.LastGoodCloudConf, cluster.Data{cluster.SecretNameKey: cluster.LastGoodCloudConf})
 		objects = []client.Object{Secret(cluster.LastGoodCloudConf, p.files), lastGood, Secret(cluster.CloudConf, p.files)}
 	}
 	lastGood.SetAnnotations(map[string]string{cluster.SourceAnnotation: origin})
-	p.Bundles = append(p.Bundles, newBundle(configBundle, objects...))
+	bundle := newBundle(configBundle, objects...)
+	bundle.Retired = otherKind
+	p.Bundles = append(p.Bundles, bundle)
 }
 
 // ConfigIsSecret reports whether the cloud config belongs in a Secret.

@@ -24,6 +24,8 @@ const (
 type Bundle struct {
 	Name    string
 	Objects []client.Object
+	// Retired names an object that one of Objects replaces. It is not pruned, since pods may still mount it.
+	Retired client.Object
 }
 
 // newBundle labels the objects as the bundle's.

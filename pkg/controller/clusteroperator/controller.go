@@ -147,7 +147,7 @@ func (r *Reconciler) apply(ctx context.Context, p *pass) {
 		if len(p.retry) > 0 {
 			p.plan.HoldRollout(bundle)
 		}
-		objects, problems := r.applier.Apply(ctx, bundle.Name, bundle.Objects)
+		objects, problems := r.applier.Apply(ctx, bundle.Name, bundle.Objects, bundle.Retired)
 		for _, problem := range problems {
 			r.facts = nil // This pass changes the plan, so the next must not reuse it.
 			problem.Message = p.plan.Secrets.Redact(problem.Message)
@@ -163,6 +163,7 @@ func (r *Reconciler) apply(ctx context.Context, p *pass) {
 		}
 	}
 	_, p.observation.Applied = p.applied[render.CCMBundle]
+	r.retire(ctx, p)
 }
 
 // wakeAt stands in for RequeueAfter, which does not follow an injected clock.
