@@ -51,6 +51,9 @@ func (p *Plan) addAutoscaler() {
 		p.Secrets = append(p.Secrets, secretsIn(key, content)...)
 	}
 	account, err := aws.AccountOf(p.facts, secret, p.facts.Standalone)
+	if err == nil {
+		err = account.CheckAutoscalerFile(secret)
+	}
 	if err != nil {
 		problem := fault.From(err, "RenderFailed")
 		p.AutoscalerProblems = append(p.AutoscalerProblems, problem)

@@ -63,6 +63,29 @@ func credentialsIn(secret cluster.Source) (*Credentials, error) {
 	return found, nil
 }
 
+// harmlessMark is a byte-order mark before a comment or an empty line, which both versions of the SDK pass over.
+var harmlessMark = regexp.MustCompile("^\ufeff[#;\r\n]")
+
+// CheckAutoscalerFile returns why the autoscaler, which gets the Secret's file as it was saved, could not read it.
+func (a Account) CheckAutoscalerFile(secret cluster.Source) error {
+	// Keys of their own and a web identity reach it as variables.
+	hasKeys := secret.Data["aws_access_key_id"] != "" && secret.Data["aws_secret_access_key"] != ""
+	if hasKeys || a.Credentials == nil || a.Credentials.TokenFile != "" {
+		return nil
+	}
+	saved := secret.Data[sharedFileKey]
+	text, _ := cluster.Text(saved) // AccountOf has decoded it already.
+	if text == saved || harmlessMark.MatchString(saved) {
+		return nil
+	}
+	cause := "is in UTF-16"
+	if strings.HasPrefix(saved, "\ufeff") {
+		cause = "starts with a byte-order mark"
+	}
+	return fault.Invalid("CredentialsInvalid", "%s, key %s: the file %s, which the autoscaler cannot read: "+
+		"save it as UTF-8 without a byte-order mark", secret.Name, sharedFileKey, cause)
+}
+
 // pipeName is how the SDK's messages name the file.
 var pipeName = regexp.MustCompile(`/dev/fd/\d+`)
 
