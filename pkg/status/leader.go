@@ -31,6 +31,8 @@ const (
 	JustRenewed = 10 * time.Second
 	// recentCrash is how long a crash is held against a leader. After a run of this length the kubelet forgets it too.
 	recentCrash = 10 * time.Minute
+	// firstNodeGrace is how long a leader whose log cannot be read has to initialise a cluster's first Node.
+	firstNodeGrace = 2 * time.Minute
 )
 
 // Leader is what is known of the CCM that leads.
@@ -41,6 +43,10 @@ type Leader struct {
 	Renewed time.Time
 	// Idle is set if the holder's log shows that it does no work.
 	Idle *fault.Fault
+	// AllWaitSince is set if that log cannot be read and every Node waits for a CCM. A Node that waits may have no address,
+	// and the API server then cannot reach its kubelet.
+	AllWaitSince time.Time
+	Restarts     Restarts
 }
 
 // Tenure is how long the Lease's holder had led at its last renewal. Both times are from the holder's clock.
@@ -55,6 +61,18 @@ func (l Leader) staleAt() time.Time {
 	return l.Renewed.Add(time.Duration(ptr.Deref(l.Lease.LeaseDurationSeconds, 0)) * time.Second / 3)
 }
 
+// idleInEffect judges a leader by the Nodes, where its log cannot tell.
+func (l Leader) idleInEffect(now time.Time) *fault.Fault {
+	switch {
+	case l.AllWaitSince.IsZero():
+		return nil
+	case min(Tenure(l.Lease), now.Sub(l.AllWaitSince)) < firstNodeGrace:
+		return fault.New(ReasonNoLeader, "%s leads, but has initialised no Node yet", *l.Lease.HolderIdentity)
+	}
+	return fault.New(ReasonLeaderIdle, "%s has led for 2 minutes and initialised no Node, and its log cannot be read: "+
+		"check the region in the cloud config and in clouds.yaml, then read the log with crictl on that machine", *l.Lease.HolderIdentity)
+}
+
 // ObserveCCM is ObserveDeployment for pods of which only the holder of the Lease works.
 func ObserveCCM(deployment *appsv1.Deployment, around Surroundings, leader Leader) Workload {
 	w := ObserveDeployment(deployment, around)
@@ -66,9 +84,8 @@ func ObserveCCM(deployment *appsv1.Deployment, around Surroundings, leader Leade
 	tried := live && Tenure(leader.Lease) >= Probation
 
 	// A leader that dies comes back as a standby, which looks healthy. So its crash counts until another has done better.
-	crashes := recentCrashes(around, func(container corev1.ContainerStatus) bool {
-		ended := container.LastTerminationState.Terminated
-		outlived := Tenure(leader.Lease) >= probationAfter(container) && timeOf(leader.Lease.RenewTime).After(ended.FinishedAt.Time)
+	crashes := recentCrashes(around, leader.Restarts, func(ended *corev1.ContainerStateTerminated, looping bool) bool {
+		outlived := Tenure(leader.Lease) >= probationAfter(ended, looping) && timeOf(leader.Lease.RenewTime).After(ended.FinishedAt.Time)
 		// During a rollout the leader may be an old pod, which says nothing of the new ones.
 		return !live || !outlived || w.Rolling
 	})
@@ -88,7 +105,7 @@ func ObserveCCM(deployment *appsv1.Deployment, around Surroundings, leader Leade
 	case crashing && !tried:
 		w.Leaderless = fault.New(ReasonNoLeader, "since that crash, no CCM has held %s for 35 seconds", lease)
 	default:
-		w.Leaderless = leader.Idle
+		w.Leaderless = cmp.Or(leader.Idle, leader.idleInEffect(around.Now))
 	}
 	if w.Leaderless != nil {
 		w.Problems = append(w.Problems, w.Leaderless)
@@ -102,24 +119,23 @@ func ObserveCCM(deployment *appsv1.Deployment, around Surroundings, leader Leade
 }
 
 // probationAfter is longer where a container keeps crashing: a leader must then last twice as long as that one did.
-func probationAfter(container corev1.ContainerStatus) time.Duration {
-	ended := container.LastTerminationState.Terminated
-	if ran := ended.FinishedAt.Sub(ended.StartedAt.Time); container.RestartCount > 1 && ran < recentCrash {
-		return max(Probation, 2*ran)
+func probationAfter(ended *corev1.ContainerStateTerminated, looping bool) time.Duration {
+	if looping {
+		return max(Probation, 2*runTime(ended))
 	}
 	return Probation
 }
 
 // recentCrashes returns the last crash of each container that runs again, if it counts.
-func recentCrashes(around Surroundings, counts func(corev1.ContainerStatus) bool) (crashes []*fault.Fault) {
+func recentCrashes(around Surroundings, restarts Restarts, counts func(*corev1.ContainerStateTerminated, bool) bool) []*fault.Fault {
+	var crashes []*fault.Fault
 	for _, pod := range livePods(around.Pods) {
 		for _, container := range pod.Status.ContainerStatuses {
-			ended := container.LastTerminationState.Terminated
-			// The reason is unknown after a reboot.
-			if container.State.Running == nil || ended == nil || strings.HasSuffix(ended.Reason, "Unknown") {
+			ended, looping := container.LastTerminationState.Terminated, restarts.looping(&pod, container.Name)
+			if container.State.Running == nil || ended == nil || !isFailure(ended) && !looping {
 				continue
 			}
-			if around.Now.Sub(ended.FinishedAt.Time) < recentCrash && counts(container) {
+			if around.Now.Sub(ended.FinishedAt.Time) < recentCrash && counts(ended, looping) {
 				crashes = append(crashes, around.podFault(&pod, reasonCrashing, around.crashCause(&pod, container.Name, ended)))
 			}
 		}

@@ -21,6 +21,7 @@ func TestWhetherACCMWorks(t *testing.T) {
 	type crash struct {
 		ago, ran time.Duration
 		restarts int32
+		repeated bool
 		reason   string
 	}
 	for name, test := range map[string]struct {
@@ -47,12 +48,15 @@ func TestWhetherACCMWorks(t *testing.T) {
 			problems: "PodCrashing", works: true},
 		"the Lease is the dead leader's": {tenure: time.Hour, silent: 41 * second, crash: &crash{ago: 40 * second},
 			problems: "PodCrashing", works: true},
-		"leaders die after two minutes": {tenure: 100 * second, crash: &crash{ago: 100 * second, ran: 2 * minute, restarts: 4},
+		"leaders die after two minutes": {tenure: 100 * second, crash: &crash{ago: 100 * second, ran: 2 * minute, restarts: 4, repeated: true},
 			problems: "PodCrashing", works: true},
-		"until one has lasted five": {tenure: 5 * minute, crash: &crash{ago: 5 * minute, ran: 2 * minute, restarts: 4},
+		"until one has lasted five": {tenure: 5 * minute, crash: &crash{ago: 5 * minute, ran: 2 * minute, restarts: 4, repeated: true},
 			works: true, mayPublishIt: true},
-		"a new leader after a reboot":  {tenure: second, crash: &crash{ago: minute, reason: "Unknown"}, works: true},
-		"a new leader, long after one": {tenure: second, crash: &crash{ago: time.Hour}, works: true},
+		"one crash in a long life": {tenure: 100 * second, crash: &crash{ago: 100 * second, ran: 2 * minute, restarts: 4},
+			works: true, mayPublishIt: true},
+		"a new leader after an exit with 0": {tenure: second, crash: &crash{ago: minute, reason: "Completed"}, works: true},
+		"a new leader after a reboot":       {tenure: second, crash: &crash{ago: minute, reason: "Unknown"}, works: true},
+		"a new leader, long after one":      {tenure: second, crash: &crash{ago: time.Hour}, works: true},
 	} {
 		deployment := &appsv1.Deployment{
 			Spec:   appsv1.DeploymentSpec{Replicas: new(int32(2)), MinReadySeconds: 35},
@@ -63,16 +67,27 @@ func TestWhetherACCMWorks(t *testing.T) {
 			deployment.Status.UpdatedReplicas = 1
 		}
 		around := Surroundings{Now: noon}
-		if c := test.crash; c != nil {
-			ended := metav1.NewTime(noon.Add(-c.ago))
+		var restarts Restarts
+		see := func(c *crash, ago time.Duration) {
+			at := metav1.NewTime(noon.Add(-ago))
+			ended := &corev1.ContainerStateTerminated{Reason: cmp.Or(c.reason, "Error"), StartedAt: metav1.NewTime(at.Add(-c.ran)), FinishedAt: at}
+			if c.reason != "Completed" {
+				ended.ExitCode = 1
+			}
 			around.Pods = []corev1.Pod{{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{
-				Ready: true, RestartCount: max(c.restarts, 1), State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: ended}},
-				LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
-					Reason: cmp.Or(c.reason, "Error"), StartedAt: metav1.NewTime(ended.Add(-c.ran)), FinishedAt: ended}},
+				Ready: true, RestartCount: max(c.restarts, 1), State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}},
+				LastTerminationState: corev1.ContainerState{Terminated: ended},
 			}}}}}
+			restarts = restarts.With(around.Pods).With(around.Pods) // Many passes see the same end.
+		}
+		if c := test.crash; c != nil {
+			if c.repeated {
+				see(c, c.ago+c.ran)
+			}
+			see(c, c.ago)
 		}
 		renewed := noon.Add(-test.silent)
-		leader := Leader{Renewed: renewed, Idle: test.idle, Lease: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(137)),
+		leader := Leader{Renewed: renewed, Idle: test.idle, Restarts: restarts, Lease: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(137)),
 			AcquireTime: new(metav1.NewMicroTime(renewed.Add(-test.tenure))), RenewTime: new(metav1.NewMicroTime(renewed))}}
 		if !test.released {
 			leader.Lease.HolderIdentity = new("a_1")

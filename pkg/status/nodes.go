@@ -33,6 +33,21 @@ func Uninitialized(node *corev1.Node) (UninitializedNode, bool) {
 	return UninitializedNode{}, false
 }
 
+// AllWaitSince returns when the first Node began to wait for a CCM, or zero if any Node does not wait.
+// One Node that waits among others says nothing of the CCM: it may be no machine of this cloud.
+func AllWaitSince(nodes []corev1.Node) (since time.Time) {
+	for i := range nodes {
+		node, waits := Uninitialized(&nodes[i])
+		if !waits {
+			return time.Time{}
+		}
+		if since.IsZero() || node.Since.Before(since) {
+			since = node.Since
+		}
+	}
+	return since
+}
+
 func (d *derivation) nodesInitialized() Condition {
 	var stuck []string
 	for _, node := range d.Uninitialized {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -39,8 +40,12 @@ type leaderWatch struct {
 	// readOf is the holder whose log needs no more reading, and idle what the last log showed.
 	readOf string
 	idle   *fault.Fault
+	// unreadable is true if the last try to read a log failed.
+	unreadable bool
 	// retryAt keeps a kubelet that does not answer from slowing every pass.
 	retryAt time.Time
+
+	restarts status.Restarts
 }
 
 // watchLeader adds what follows the CCM's Lease. It is in the manager's cache, since an input wakes every controller.
@@ -81,16 +86,23 @@ func (r *Reconciler) observeCCM(ctx context.Context, p *pass, deployment *appsv1
 	}
 	// Until a renewal is seen, the Lease's own time must serve.
 	written := earlier(p.now, ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time)
-	leader := status.Leader{Lease: lease.Spec, Renewed: ptr.Deref(r.leader.renewed.Load(), written)}
+	r.leader.restarts = r.leader.restarts.With(around.Pods)
+	leader := status.Leader{Lease: lease.Spec, Renewed: ptr.Deref(r.leader.renewed.Load(), written), Restarts: r.leader.restarts}
 	if status.MayIdle(deployment) {
 		leader.Idle = r.findIdle(ctx, lease.Spec, around)
+	}
+	if r.leader.unreadable {
+		var nodes corev1.NodeList
+		if err := r.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		leader.AllWaitSince = status.AllWaitSince(nodes.Items)
 	}
 	p.observation.Workloads = append(p.observation.Workloads, status.ObserveCCM(deployment, around, leader))
 	return nil
 }
 
-// findIdle reads a leader's log until its probation is over. The verdict on the last one stands while the next starts.
-// A log that cannot be read counts as good: the API server cannot reach a kubelet whose Node has no address yet.
+// findIdle reads a leader's log until its probation is over. The verdict on the last one stands until the next one's is read.
 func (r *Reconciler) findIdle(ctx context.Context, lease coordinationv1.LeaseSpec, around status.Surroundings) *fault.Fault {
 	holder, watch := ptr.Deref(lease.HolderIdentity, ""), &r.leader
 	if holder == "" || holder == watch.readOf || status.Tenure(lease) < controllersStarted || around.Now.Before(watch.retryAt) {
@@ -102,20 +114,25 @@ func (r *Reconciler) findIdle(ctx context.Context, lease coordinationv1.LeaseSpe
 	if lease.AcquireTime != nil {
 		part.SinceTime = &metav1.Time{Time: lease.AcquireTime.Time}
 	}
-	watch.idle = nil
-	if status.Tenure(lease) >= status.Probation {
-		watch.readOf = holder
+	pods := slices.DeleteFunc(podsOfHolder(holder, around.Pods, around.Nodes), func(pod corev1.Pod) bool { return !cluster.Running(&pod) })
+	if len(pods) == 0 {
+		return watch.idle
 	}
-	for _, pod := range podsOfHolder(holder, around.Pods, around.Nodes) {
-		if !cluster.Running(&pod) {
-			continue
-		}
+	var idle *fault.Fault
+	watch.unreadable = false
+	for _, pod := range pods {
 		text, err := cluster.ReadLog(ctx, r.core, &pod, part)
 		if err != nil {
 			log.FromContext(ctx).Info("Cannot read the log of the leading CCM", "pod", pod.Name, "error", err.Error())
-			watch.readOf, watch.retryAt = "", around.Now.Add(resync)
+			watch.unreadable = true
 		}
-		watch.idle = cmp.Or(watch.idle, around.IdleIn(&pod, text))
+		idle = cmp.Or(idle, around.IdleIn(&pod, text))
 	}
-	return watch.idle
+	if watch.unreadable {
+		idle, watch.retryAt = cmp.Or(idle, watch.idle), around.Now.Add(resync)
+	} else if status.Tenure(lease) >= status.Probation {
+		watch.readOf = holder
+	}
+	watch.idle = idle
+	return idle
 }
