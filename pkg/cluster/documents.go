@@ -59,7 +59,11 @@ func ReadDocuments(path string) ([]Document, error) {
 	return parseDocuments(path, text)
 }
 
+// lineEnds are all alike to YAML, but the reader that splits a file into documents knows only LF.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 func parseDocuments(path, text string) ([]Document, error) {
+	text = lineEnds.Replace(text)
 	if err := checkEntries(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -43,6 +43,8 @@ func TestInfrastructureIsReadAsPeopleSaveIt(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean":                       cleanInfrastructure,
 		"CRLF and a byte-order mark":  "\ufeff" + strings.ReplaceAll("---\n\n"+cleanInfrastructure+"---\n", "\n", "\r\n"),
+		"CR alone":                    strings.ReplaceAll("kind: Proxy\n---\n"+cleanInfrastructure, "\n", "\r"),
+		"CR among LF":                 "kind: Proxy\r---\r" + cleanInfrastructure,
 		"PowerShell's UTF-16":         utf16,
 		"other letter case":           strings.NewReplacer("kind: Infra", "Kind: infra", "status:", "Status:", "SingleReplica", "singlereplica").Replace(cleanInfrastructure),
 		"an oc get List":              "apiVersion: v1\nkind: List\nitems:\n" + item,
