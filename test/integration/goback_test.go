@@ -8,8 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/localcluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/manual"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
@@ -27,13 +30,19 @@ var bindingsOfOpenShift = []string{
 	"system:openshift:scc:hostaccess:cloud-controller-manager-operator",
 }
 
-func TestGoingBackLeavesNoBindingOfOurs(t *testing.T) {
+func TestGoingBackLeavesNoBindingOrConfigOfOurs(t *testing.T) {
 	w := &world{T: t, cluster: must.Get(localcluster.Start(t.Context(), localcluster.Options{}))}
 	t.Cleanup(w.cluster.Stop)
 	for _, kind := range []string{"PrometheusRule", "ServiceMonitor"} {
 		example := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "monitoring.coreos.com/v1", "kind": kind}}
 		must.Succeed(w, w.cluster.Create(t.Context(), standInCRD(w, example)))
 	}
+	copies := []client.Object{
+		&corev1.Secret{ObjectMeta: operand(cluster.CloudConf)}, &corev1.Secret{ObjectMeta: operand(cluster.LastGoodCloudConf)},
+		configMap(cluster.Namespace, cluster.LastGoodCloudConf),
+	}
+	ofOpenShift := configMap(cluster.Namespace, cluster.CloudConf)
+	w.create(append(copies, ofOpenShift)...)
 	blocks := manual.Blocks(t, "takeover.md")
 	command := manual.Bash(blocks[len(blocks)-1])
 	shell := exec.CommandContext(t.Context(), command[0], command[1:]...)
@@ -41,6 +50,12 @@ func TestGoingBackLeavesNoBindingOfOurs(t *testing.T) {
 	shell.Env = []string{"KUBECONFIG=" + w.cluster.Kubeconfig, "HOME=" + t.TempDir(), "PATH=" + tools + ":" + os.Getenv("PATH")}
 	if output, err := shell.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
+	}
+	for _, copied := range copies {
+		must.Succeed(w, w.absent(copied))
+	}
+	if w.absent(ofOpenShift) == nil {
+		t.Error("the ConfigMap that OpenShift's CCM mounts is deleted")
 	}
 	for _, object := range payload(w, process.InCheckout("manifests")) {
 		if strings.HasSuffix(object.GetKind(), "Binding") && !slices.Contains(bindingsOfOpenShift, object.GetName()) && w.absent(object) != nil {
