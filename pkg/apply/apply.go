@@ -47,7 +47,9 @@ func New(cached client.Client, live client.Reader, recorder events.EventRecorder
 
 // Apply creates or repairs every object, even after one fails, and then prunes the bundle's others but spared, which may be nil.
 // It returns the objects as they now are in the cluster.
-func (a *Applier) Apply(ctx context.Context, bundle string, objects []client.Object, spared client.Object) ([]client.Object, []*fault.Fault) {
+func (a *Applier) Apply(
+	ctx context.Context, bundle string, objects []client.Object, spared client.Object,
+) ([]client.Object, []*fault.Fault) {
 	var applied []client.Object
 	var problems []*fault.Fault
 	for _, desired := range objects {

@@ -87,8 +87,9 @@ func TestWhetherACCMWorks(t *testing.T) {
 			see(c, c.ago)
 		}
 		renewed := noon.Add(-test.silent)
-		leader := Leader{Renewed: renewed, Idle: test.idle, Restarts: restarts, Lease: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(137)),
-			AcquireTime: new(metav1.NewMicroTime(renewed.Add(-test.tenure))), RenewTime: new(metav1.NewMicroTime(renewed))}}
+		leader := Leader{Renewed: renewed, Idle: test.idle, Restarts: restarts, Lease: coordinationv1.LeaseSpec{
+			LeaseDurationSeconds: new(int32(137)),
+			AcquireTime:          new(metav1.NewMicroTime(renewed.Add(-test.tenure))), RenewTime: new(metav1.NewMicroTime(renewed))}}
 		if !test.released {
 			leader.Lease.HolderIdentity = new("a_1")
 		}
