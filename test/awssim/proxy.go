@@ -150,8 +150,21 @@ func (s *Sim) serve(call Call) Reply {
 // direct ignores the proxy variables of whoever runs the tests.
 var direct = &http.Client{Transport: &http.Transport{}}
 
-// forward returns moto's own answer.
+// forward returns moto's own answer. moto takes seconds to describe hundreds of instances, and nothing in it changes by
+// itself, so it is asked the same again only after some other kind of call.
 func (s *Sim) forward(call Call) Reply {
+	if !strings.HasPrefix(call.Params.Get("Action"), "Describe") {
+		clear(s.descriptions)
+		return s.askMoto(call)
+	}
+	question := call.Service + call.Region + call.Params.Encode()
+	if s.descriptions[question].Status != http.StatusOK {
+		s.descriptions[question] = s.askMoto(call)
+	}
+	return s.descriptions[question]
+}
+
+func (s *Sim) askMoto(call Call) Reply {
 	if call.Params != nil {
 		call.body = []byte(call.Params.Encode())
 	}

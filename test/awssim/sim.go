@@ -61,6 +61,7 @@ type Sim struct {
 	launchedFrom    map[string]string
 	deletedVersions map[string]bool
 	repliesByToken  map[string]Reply
+	descriptions    map[string]Reply
 	lastAddress     map[string]netip.Addr
 }
 
@@ -76,6 +77,7 @@ func Start(ctx context.Context, motoServer string) (*Sim, error) {
 		launchedFrom:    map[string]string{},
 		deletedVersions: map[string]bool{},
 		repliesByToken:  map[string]Reply{},
+		descriptions:    map[string]Reply{},
 		lastAddress:     map[string]netip.Addr{},
 	}
 	if err := s.startMoto(ctx, motoServer); err != nil {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,32 +36,45 @@ type Machines struct {
 // Run follows the cloud until stop is called. What fails is left to the next round.
 func (m Machines) Run(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for ctx.Err() == nil {
-			start := time.Now()
-			_ = errors.Join(m.syncNodes(ctx), m.syncPods(ctx))
-			// The simulator serves one call at a time, and the operator must get most of that.
-			select {
-			case <-ctx.Done():
-			case <-time.After(max(200*time.Millisecond, 3*time.Since(start))):
+	// The cloud is read apart, so that a slow answer makes no machine boot later.
+	var instances atomic.Pointer[[]awssim.Instance]
+	var loops sync.WaitGroup
+	loops.Go(func() {
+		repeat(ctx, func() {
+			if running, err := m.Sim.Instances(ctx, "kubernetes.io/cluster/"+m.ClusterID, "owned"); err == nil {
+				instances.Store(&running)
 			}
-		}
-	}()
+		})
+	})
+	loops.Go(func() {
+		repeat(ctx, func() {
+			if running := instances.Load(); running != nil {
+				_ = m.syncNodes(ctx, *running)
+			}
+		})
+	})
+	loops.Go(func() { repeat(ctx, func() { _ = m.syncPods(ctx) }) })
 	return func() {
 		cancel()
-		<-done
+		loops.Wait()
 	}
 }
 
-func (m Machines) syncNodes(ctx context.Context) error {
+// repeat leaves the operator most of the processors, and of the simulator, which serves one call at a time.
+func repeat(ctx context.Context, round func()) {
+	for ctx.Err() == nil {
+		start := time.Now()
+		round()
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(max(200*time.Millisecond, 3*time.Since(start)), 3*time.Second)):
+		}
+	}
+}
+
+func (m Machines) syncNodes(ctx context.Context, instances []awssim.Instance) (err error) {
 	var nodes corev1.NodeList
 	if err := m.Client.List(ctx, &nodes, client.HasLabels{simulatedLabel}); err != nil {
-		return err
-	}
-	instances, err := m.Sim.Instances(ctx, "kubernetes.io/cluster/"+m.ClusterID, "owned")
-	if err != nil {
 		return err
 	}
 	registered := map[string]bool{}
