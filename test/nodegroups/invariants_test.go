@@ -92,7 +92,8 @@ func (s *storm) createTwin() (cloudIDs []string) {
 		ResourceId: s.cloudName(twin), ResourceType: new("auto-scaling-group"),
 		Key: new("clustercloud.io/record"), Value: new(record.String()), PropagateAtLaunch: new(false),
 	}}}))
-	return []string{*s.cloudName(twin), *s.scalingGroups(twin)[0].LaunchTemplate.LaunchTemplateId, s.instances(twin)[0].ID}
+	template := s.scalingGroups(twin)[0].MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification
+	return []string{*s.cloudName(twin), *template.LaunchTemplateId, s.instances(twin)[0].ID}
 }
 
 // guardCloud judges each change as it is asked for. The world's own guard, inside it, refuses an undrained Node.
