@@ -39,7 +39,11 @@ func (s *Sim) serveEC2Once(call Call) Reply {
 		if strings.HasPrefix(call.Action, "DescribeLaunchTemplate") {
 			call.Params.Set("MaxResults", "100000")
 		}
-		return s.forward(call).edit(func(root *element) {
+		describe := s.forward
+		if call.Action == "DescribeInstances" {
+			describe = s.describeInstances
+		}
+		return describe(call).edit(func(root *element) {
 			if call.Action == "DescribeLaunchTemplateVersions" {
 				s.correctVersions(root.child(list))
 			}

@@ -155,6 +155,7 @@ var direct = &http.Client{Transport: &http.Transport{}}
 func (s *Sim) forward(call Call) Reply {
 	if !strings.HasPrefix(call.Params.Get("Action"), "Describe") {
 		clear(s.descriptions)
+		s.mirror.note(call)
 		return s.askMoto(call)
 	}
 	question := call.Service + call.Region + call.Params.Encode()

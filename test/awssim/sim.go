@@ -50,6 +50,7 @@ type Sim struct {
 	// serving lets one call in at a time, which makes a check and its change atomic. It guards the rest.
 	serving         sync.Mutex
 	pageSize        int
+	mirror          *mirror
 	launchFailure   string
 	unfulfilled     map[string]int
 	lastFailure     map[string]string

@@ -77,6 +77,7 @@ func BenchmarkRollout(b *testing.B) {
 	} {
 		b.Run(fmt.Sprint(c.machines, "-machines"), func(b *testing.B) {
 			w := newWorld(b, openShift)
+			stopMirror := sim.MirrorInstances()
 			group := w.fixedGroup("workers", int32(c.machines))
 			group.Spec.Rollout.MaxSurge = new(intstr.FromString(fmt.Sprint(100/c.waves, "%")))
 			w.put(group)
@@ -90,6 +91,7 @@ func BenchmarkRollout(b *testing.B) {
 			w.setImage(group, image)
 			w.atRest(group)
 			b.StopTimer()
+			stopMirror()
 
 			calls := sim.Calls()[first:]
 			b.ReportMetric(0, "ns/op")

@@ -65,7 +65,7 @@ func (c *Client) Observe(ctx context.Context, spec *v1alpha1.NodeGroup, userData
 	g.observed = g.inventory.groups[g.name]
 	g.state = provider.State{CloudName: g.name, External: g.external, Conflict: g.conflict()}
 	if g.state.Conflict != nil {
-		return g, nil
+		return g, nil //nolint:nilerr // A conflict is something observed, and the plan decides what follows.
 	}
 	found := g.check(userData)
 	g.state.Problems, g.state.Warnings = found.problems, found.warnings
