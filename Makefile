@@ -26,10 +26,10 @@ demo: tools build ## Run the whole story on a local cluster (PLATFORM=aws|openst
 	go build -o bin/demo ./test/demo
 	@exec bin/demo -platform=$(PLATFORM) $(if $(filter-out 0,$(KEEP)),-keep)
 
-# Packages run one at a time: several start a control plane each. Vetting is left to lint.
+# Packages run two at a time: several start a control plane each, and then mostly wait. Vetting is left to lint.
 .PHONY: test
 test: tools build ## Run every test that needs no root
-	go test -vet=off -p 1 -timeout 30m $(TESTFLAGS) ./...
+	go test -vet=off -p 2 -timeout 30m $(TESTFLAGS) ./...
 
 .PHONY: lint
 lint: need-go ## Run go vet and golangci-lint
