@@ -27,7 +27,8 @@ func BenchmarkQuietPass(b *testing.B) {
 			for i := range size {
 				w.put(w.NodeGroup(name(i), 1, 3))
 			}
-			operator := w.spawn(operatorKubeconfig())
+			// At a shorter tick a pass would outlast the wait between two, and the reads of notices would count too often.
+			operator := w.spawn(operatorKubeconfig(), "--test-fleet-tick=1s")
 			w.stop = operator.Kill
 			// Each wait is for one more step, so that a slow machine does not run out of time.
 			for _, reason := range []string{"", "AsExpected"} {
