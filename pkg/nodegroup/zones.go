@@ -54,7 +54,8 @@ func (o *Observation) misplaced(s size) (wrong machines) {
 		return nil
 	}
 	kept := o.zonesToKeep(s)
-	stranded := o.zonesOf(s.surged.where(func(m Machine) bool { return o.steering(m) && slices.Contains(o.stranded(s), m.Zone) }))
+	steered := o.zonesOf(s.surged.where(o.steering))
+	stranded := slices.DeleteFunc(o.stranded(s), func(zone string) bool { return !slices.Contains(steered, zone) })
 	for _, m := range s.staying.sorted(newestFirst) {
 		if len(wrong) == len(stranded) {
 			break
