@@ -102,9 +102,15 @@ const (
 	ReasonThrottled       = "Throttled"
 )
 
+// The reasons of a cloud's lasting no.
+const (
+	ReasonCloudRefused     = "CloudRefused"
+	ReasonPermissionDenied = "PermissionDenied"
+)
+
 // Refused tells whether the cloud has answered no, and would do so again.
 func Refused(err error) bool {
-	return err != nil && slices.Contains([]string{"CloudRefused", "PermissionDenied"}, fault.From(err, "").Reason)
+	return err != nil && slices.Contains([]string{ReasonCloudRefused, ReasonPermissionDenied}, fault.From(err, "").Reason)
 }
 
 // Retryable tells whether err will probably be gone at the next attempt.

@@ -20,12 +20,8 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
-const (
-	// callTimeout bounds a call with all its retries, so that the status can name one that hangs.
-	callTimeout = 30 * time.Second
-
-	reasonPermissionDenied = "PermissionDenied"
-)
+// callTimeout bounds a call with all its retries, so that the status can name one that hangs.
+const callTimeout = 30 * time.Second
 
 // outOfDate matches how Auto Scaling refuses an instance that has moved on since it was read.
 var outOfDate = regexp.MustCompile(`not found|(not|already) part of|not in (InService|correct state)`)
@@ -100,7 +96,7 @@ func reasonFor(code, message string) string {
 	_, throttled := retry.DefaultThrottleErrorCodes[code]
 	switch {
 	case slices.Contains([]string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}, code):
-		return reasonPermissionDenied
+		return provider.ReasonPermissionDenied
 	case slices.Contains([]string{"AuthFailure", "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidIdentityToken"}, code):
 		return "CredentialsRefused"
 	case throttled:
@@ -113,7 +109,7 @@ func reasonFor(code, message string) string {
 			strings.Contains(message, "does not exist") && !strings.Contains(message, "fully-formed")):
 		return provider.ReasonCloudCatchingUp
 	}
-	return "CloudRefused"
+	return provider.ReasonCloudRefused
 }
 
 // optional returns nil for a zero value, which leaves a parameter out.

@@ -33,7 +33,7 @@ func (c *Client) Instances(ctx context.Context, specs []*v1alpha1.NodeGroup) (ma
 	}
 	// A policy from before these calls were needed must not keep the usual names from being approved.
 	domains, err := c.describeDomains(ctx, vpcIDs)
-	if err != nil && faultOf(err).Reason != reasonPermissionDenied {
+	if err != nil && faultOf(err).Reason != provider.ReasonPermissionDenied {
 		return nil, err
 	}
 	instances := map[string][]provider.Instance{}
