@@ -21,13 +21,7 @@ import (
 const parallelNodes = 32
 
 // Actor carries out plans. For a plan that was made without Nodes it needs only the Gate.
-type Actor struct {
-	Gate   provider.Gate
-	Client client.Writer
-	// Live must not be a cache: a machine is terminated on what it says.
-	Live  client.Reader
-	Evict drain.Evictor
-}
+type Actor struct{ drain.Drainer }
 
 // Result is what happened.
 type Result struct {
@@ -122,10 +116,6 @@ func (a Actor) terminate(ctx context.Context, cloud provider.Group, empty []Depa
 	return nil
 }
 
-func (a Actor) drainer() drain.Drainer {
-	return drain.Drainer{Client: a.Client, Live: a.Live, Evict: a.Evict, Gate: a.Gate}
-}
-
 // inParallel goes on after an error, and returns the first.
 func inParallel(n int, do func(i int) error) error {
 	var running errgroup.Group
@@ -137,7 +127,7 @@ func inParallel(n int, do func(i int) error) error {
 }
 
 func (a Actor) mark(ctx context.Context, plan Plan) error {
-	undrainErr := inParallel(len(plan.Undrain), func(i int) error { return a.drainer().Cancel(ctx, plan.Undrain[i]) })
+	undrainErr := inParallel(len(plan.Undrain), func(i int) error { return a.Cancel(ctx, plan.Undrain[i]) })
 	if len(plan.Marks) == 0 {
 		return undrainErr
 	}
@@ -169,7 +159,7 @@ func (a Actor) drain(ctx context.Context, o *Observation, departures []Departure
 			return err
 		}
 		for _, n := range departures[i].Nodes {
-			drains[i], err = a.drainer().Drain(ctx, n.Name, o.Group.Spec.Drain, o.Now)
+			drains[i], err = a.Drain(ctx, n.Name, o.Group.Spec.Drain, o.Now)
 			if err != nil || drains[i].Wait != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/crd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/nodegroup"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
@@ -83,7 +84,7 @@ func planDeletion(ctx context.Context, observed *nodegroup.Observation, cloud pr
 func planNodeGroup(ctx context.Context, observed *nodegroup.Observation, cloud provider.Group) plan {
 	planned := nodegroup.NewPlan(observed)
 	return plan{problems: planned.Problems, warnings: planned.Warnings, apply: func(gate provider.Gate) (bool, error) {
-		result := nodegroup.Actor{Gate: gate}.Act(ctx, observed, cloud, planned)
+		result := nodegroup.Actor{Drainer: drain.Drainer{Gate: gate}}.Act(ctx, observed, cloud, planned)
 		return planned.Wait == nil, errors.Join(result.Errors...)
 	}}
 }

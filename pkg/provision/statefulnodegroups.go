@@ -10,6 +10,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/cluster"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/crd"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
+	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stateful"
 )
@@ -61,7 +62,7 @@ func statefulNodeGroups(options Options) (planner, error) {
 func planMembers(ctx context.Context, observed *stateful.Observation, cloud stateful.Group) plan {
 	planned := stateful.NewPlan(observed)
 	return plan{problems: planned.Problems, warnings: planned.Warnings, apply: func(gate provider.Gate) (bool, error) {
-		result := stateful.Actor{Gate: gate}.Act(ctx, observed, cloud, planned)
+		result := stateful.Actor{Drainer: drain.Drainer{Gate: gate}}.Act(ctx, observed, cloud, planned)
 		return !result.Applying, errors.Join(result.Errors...)
 	}}
 }

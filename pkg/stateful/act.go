@@ -3,21 +3,13 @@ package stateful
 import (
 	"context"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/fault"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
 )
 
 // Actor carries out plans. For a plan that was made without Nodes it needs only the Gate.
-type Actor struct {
-	Gate   provider.Gate
-	Client client.Writer
-	// Live must not be a cache: a machine is terminated on what it says.
-	Live  client.Reader
-	Evict drain.Evictor
-}
+type Actor struct{ drain.Drainer }
 
 // Result is what happened.
 type Result struct {
@@ -44,14 +36,13 @@ func (a Actor) Act(ctx context.Context, o *Observation, cloud Group, plan Plan) 
 			return fail(err)
 		}
 	}
-	drainer := drain.Drainer{Client: a.Client, Live: a.Live, Evict: a.Evict, Gate: a.Gate}
 	for _, n := range plan.Undrain {
-		if err := drainer.Cancel(ctx, n); err != nil {
+		if err := a.Cancel(ctx, n); err != nil {
 			return fail(err)
 		}
 	}
 	for _, n := range plan.Drain {
-		progress, err := drainer.Drain(ctx, n.Name, o.Group.Spec.Drain, o.Now)
+		progress, err := a.Drain(ctx, n.Name, o.Group.Spec.Drain, o.Now)
 		result.Drains = append(result.Drains, progress)
 		if err != nil || progress.Wait != nil {
 			return fail(err)

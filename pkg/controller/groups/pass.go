@@ -83,6 +83,11 @@ func (p *Pass[Object]) Evict(ctx context.Context, pod *corev1.Pod) error {
 	return p.Tools.Evict(ctx, pod)
 }
 
+// Drainer makes its changes through the pass's Gate.
+func (p *Pass[Object]) Drainer(ctx context.Context) drain.Drainer {
+	return drain.Drainer{Gate: p.Gate(ctx), Client: p.Client, Live: p.Live, Evict: p.Evict}
+}
+
 // AddFinalizer keeps the group until its machines are gone.
 func (p *Pass[Object]) AddFinalizer(ctx context.Context) error {
 	if !controllerutil.AddFinalizer(p.Object, group.Finalizer) {

@@ -95,7 +95,7 @@ func (r *reconciler) run(ctx context.Context, p *pass, memory *nodegroup.Memory)
 	}
 	plan := nodegroup.NewPlan(o)
 
-	actor := nodegroup.Actor{Gate: p.Gate(ctx), Client: r.Client, Live: r.Live, Evict: p.Evict}
+	actor := nodegroup.Actor{Drainer: p.Drainer(ctx)}
 	result := nodegroup.Result{Errors: []error{r.prepare(ctx, p, o, plan)}}
 	mayAct := result.Errors[0] == nil
 	if mayAct {

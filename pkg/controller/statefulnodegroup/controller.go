@@ -88,7 +88,7 @@ func (r *reconciler) run(ctx context.Context, p *pass) (stateful.Report, *statef
 	if err := r.prepare(ctx, p, o, plan); err != nil {
 		return stateful.NewReport(o, stateful.Plan{Outcome: plan.Outcome}, stateful.Result{Errors: []error{err}}), o
 	}
-	actor := stateful.Actor{Gate: p.Gate(ctx), Client: r.Client, Live: r.Live, Evict: p.Evict}
+	actor := stateful.Actor{Drainer: p.Drainer(ctx)}
 	report := stateful.NewReport(o, plan, actor.Act(ctx, o, cloud, plan))
 	if report.Finished && p.CloudHasCaughtUp() {
 		report.Outcome = report.With(p.RemoveFinalizer(ctx))
