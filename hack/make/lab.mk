@@ -16,7 +16,7 @@ test-upgrades: machine-image tools build ## Upgrade and restore whole clusters, 
 	@hack/install-tools.sh previous
 	go build -o bin/ ./test/lab/flanneld
 	go test -vet=off -tags upgrades -count 1 -v -run PreviousEtcd $(TESTFLAGS) ./test/nodegroups
-	go test -vet=off -tags e2e,upgrades -count 1 -v -parallel 1 -timeout 120m -run 'Upgrade|Restore|Certificates' $(TESTFLAGS) ./test/e2e/machines
+	go test -vet=off -tags e2e,upgrades -count 1 -v -timeout 120m -run 'Upgrade|Restore|Certificates' $(TESTFLAGS) ./test/e2e/machines
 
 .PHONY: machine-image
 machine-image:

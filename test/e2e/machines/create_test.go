@@ -119,7 +119,6 @@ func (s *site) podsReach(api kubernetes.Interface, from, to *lab.Machine) {
 }
 
 func TestCreateMakesThreeMastersAndAWorkerFromOneFileAndDeleteLeavesNothing(t *testing.T) {
-	t.Parallel()
 	s := newAccount(t, lab.KubernetesVersion(), "")
 	before := s.Sim.Inventory()
 

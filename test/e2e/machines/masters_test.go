@@ -107,7 +107,6 @@ func bootID(m *lab.Machine) string {
 }
 
 func TestThreeMastersRebootFromAPowerCutWithoutAWSAndLoseNoWrite(t *testing.T) {
-	t.Parallel()
 	s := newSite(t)
 	s.provision(s.masters("a", "b", "c"))
 	masters := s.started("masters-a", "masters-b", "masters-c")
@@ -142,7 +141,6 @@ func TestThreeMastersRebootFromAPowerCutWithoutAWSAndLoseNoWrite(t *testing.T) {
 }
 
 func TestMastersStartOnExternalEtcdAndOneIsReplacedWhileAnEtcdMemberIsDown(t *testing.T) {
-	t.Parallel()
 	s := newSite(t)
 	store, masters := s.StatefulNodeGroup("etcd", v1alpha1.RoleEtcd, "a", "b", "c"), s.masters("a", "b")
 	for i := range store.Spec.Members {

@@ -1,6 +1,7 @@
 //go:build e2e
 
 // Package machines boots Debian on the built-in user data of workers and members, and treats it as a cloud does.
+// A whole cluster needs up to 12 GiB, so the tests with several masters do not run in parallel.
 package machines
 
 import (

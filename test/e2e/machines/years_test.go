@@ -44,7 +44,6 @@ func (s *site) setVersion(version string) {
 }
 
 func TestUpgradeTakesThreeMastersAndAWorkerUpOneMinorAndLosesNoWrite(t *testing.T) {
-	t.Parallel()
 	old, next := lab.PreviousKubernetes(), lab.KubernetesVersion()
 	s := newAccount(t, old, "")
 	api := s.create()
@@ -140,7 +139,6 @@ func (s *site) hasAll(objects string) {
 }
 
 func TestRestoreBringsBackEveryObjectWhenAllMastersAndVolumesAreGone(t *testing.T) {
-	t.Parallel()
 	s := newAccount(t, lab.KubernetesVersion(), "")
 	api := s.create()
 	s.passes(groupsAreReady)
@@ -225,7 +223,6 @@ func (s *site) shortenOperatorsCertificate(api kubernetes.Interface, master *lab
 }
 
 func TestAClusterOutlivesCertificatesOfAFewMinutes(t *testing.T) {
-	t.Parallel()
 	s := newAccount(t, lab.KubernetesVersion(), "  masters: {certificateValidity: 8m}\n")
 	api := s.create()
 	masters, writer := s.threeMasters(), s.startWriter(api)
