@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -170,4 +171,20 @@ func TestTheOperatorAdoptsWhatProvisionMadeAndIsKilledAfterEachKindOfCall(t *tes
 		w.check(killedAfter[kind], "it was not killed after %s", kind)
 	}
 	w.check(len(w.launched()) == 4, "%d servers were launched, where 4 would do", len(w.launched()))
+}
+
+// A server that took the name of a deleted one could find that one's Node, and never join.
+func TestAfterALostLedgerNoNameIsUsedAgain(t *testing.T) {
+	w, g := newWorld(t), fixed("names", 1)
+	w.create(g)
+	first := w.settles(g, 1)[0]
+	must.Succeed(t, cloud.DeleteServer(t.Context(), serverOf(first)))
+	second := w.settles(g, 1, first)[0]
+
+	// An operator that runs would write the ledger again from memory.
+	site.Operator.Kill()
+	must.Succeed(t, errors.Join(kube.Delete(t.Context(), secret("node-group.names", "", "")), site.StartOperator(context.Background())))
+	must.Succeed(t, cloud.DeleteServer(t.Context(), serverOf(second)))
+	third := w.settles(g, 1, second)[0]
+	w.check(third.Name != first.Name && third.Name != second.Name, "the name %s was used again", third.Name)
 }

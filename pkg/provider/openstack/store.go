@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,6 +79,10 @@ func (c *Client) load(ctx context.Context, group *v1alpha1.NodeGroup, s *lastWri
 	}
 	if !stored.exists {
 		stored.ledger = ledger{Object: group.UID}
+		if c.Operator != nil {
+			// Counting from 0 after a lost ledger would give a new server the name, and so the Node, of a deleted one.
+			stored.Launches = rand.IntN(1 << 30)
+		}
 	}
 	return stored, nil
 }
