@@ -49,7 +49,7 @@ func onFile(cmd *cobra.Command, options *lifecycle.Options, usage string, timeou
 }
 
 func newUpgradeCommand(options *lifecycle.Options) *cobra.Command {
-	var how lifecycle.CreateOptions
+	var how lifecycle.UpgradeOptions
 	cmd := &cobra.Command{
 		Use:   "upgrade -f FILE",
 		Short: "Upgrade the cluster to the version of Kubernetes in FILE",

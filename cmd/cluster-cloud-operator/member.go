@@ -46,11 +46,11 @@ It can be run again at any point. After a reboot it makes no call to AWS.`
 			if err := machine.ResumeEtcd(ctx); err != nil {
 				return err
 			}
-			seat, err := machine.Claim(ctx)
+			assigned, err := machine.Claim(ctx)
 			if err != nil {
 				return err
 			}
-			return machine.StartEtcd(ctx, seat, options.Cluster)
+			return machine.StartEtcd(ctx, assigned, options.Cluster)
 		})
 	controlPlane := flags.command("control-plane", "Attach, then start kubeadm's control plane and return once it serves",
 		func(ctx context.Context, machine *member.Machine) error {
@@ -98,11 +98,11 @@ func startControlPlane(ctx context.Context, machine *member.Machine, options mem
 			return err
 		}
 	}
-	seat, err := machine.Claim(ctx)
+	assigned, err := machine.Claim(ctx)
 	if err != nil {
 		return err
 	}
-	if err := machine.StartControlPlane(ctx, seat, options); err != nil || started {
+	if err := machine.StartControlPlane(ctx, assigned, options); err != nil || started {
 		return err
 	}
 	return maintain()

@@ -46,13 +46,13 @@ func printKind(crd *apiextensionsv1.CustomResourceDefinition) {
 	}
 }
 
-// borrowed are Kubernetes' own types, which its reference describes.
-var borrowed = map[string]string{"conditions": "list of Condition", "resources": "ResourceRequirements"}
+// upstreamTypes are Kubernetes' own types, which its reference describes.
+var upstreamTypes = map[string]string{"conditions": "list of Condition", "resources": "ResourceRequirements"}
 
 func printField(path string, field schema, required bool) {
 	name := path[strings.LastIndex(path, ".")+1:]
-	kind, isBorrowed := borrowed[name]
-	if !isBorrowed {
+	kind, isUpstream := upstreamTypes[name]
+	if !isUpstream {
 		kind = typeOf(field)
 	}
 	rules := rulesOf(field)
@@ -66,7 +66,7 @@ func printField(path string, field schema, required bool) {
 		meaning = "`" + name + "`" + first[len(name):] + " " + rest
 	}
 	fmt.Printf("| `%s` | %s | %s | %s |\n", path, kind, cell(meaning), cell(strings.Join(rules, "<br>")))
-	if isBorrowed {
+	if isUpstream {
 		return
 	}
 	if field.Items != nil {

@@ -35,7 +35,7 @@ func Prune(ctx context.Context, store Store, taken Backup, settings *v1alpha1.Ba
 	}
 	var earlier []Backup
 	for _, b := range catalog.For(taken.KeyID) {
-		// One from a clock that was ahead must not make the others look old.
+		// A backup dated in the future must not make the others seem old.
 		if b.Time.Before(taken.Time) {
 			earlier = append(earlier, b)
 		}

@@ -91,8 +91,8 @@ var cloudFixes = map[configv1.PlatformType]map[string]string{
 	},
 }
 
-// lookFixes are for a check that was not made, by what kept it from being made.
-var lookFixes = []struct {
+// uncheckedFixes are for a check that was not made, by what kept it from being made.
+var uncheckedFixes = []struct {
 	cause *regexp.Regexp
 	fix   string
 }{
@@ -112,9 +112,9 @@ func (r Report) fittedTo(facts *cluster.Facts) Report {
 		if facts == nil || facts.Standalone {
 			finding.Fix = cmp.Or(plainFixes[finding.Check+"/"+finding.ID], strings.ReplaceAll(finding.Fix, "`oc ", "`kubectl "))
 		}
-		for _, look := range lookFixes {
-			if finding.Severity == Unchecked && slices.ContainsFunc(finding.Evidence, look.cause.MatchString) {
-				finding.Fix = strings.TrimSpace(finding.Fix + " " + look.fix)
+		for _, advice := range uncheckedFixes {
+			if finding.Severity == Unchecked && slices.ContainsFunc(finding.Evidence, advice.cause.MatchString) {
+				finding.Fix = strings.TrimSpace(finding.Fix + " " + advice.fix)
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func (e *examination) askMembers(
 	}
 	outcome := stateful.NewPlan(view).Outcome
 	if !slices.ContainsFunc(view.Members, func(m stateful.Member) bool { return view.Trouble(m) == "" }) {
-		// That may say more of where doctor runs than of the members.
+		// Drop failed health checks, since doctor may run where it cannot reach the members.
 		outcome.Problems = slices.DeleteFunc(outcome.Problems, func(f *fault.Fault) bool {
 			return f.Reason == "MemberUnhealthy" || f.Reason == "EtcdUnavailable"
 		})

@@ -35,7 +35,7 @@ func (e *examination) checkServices(ctx context.Context, n *notes) {
 	var services []corev1.Service
 	n.looked("the Services", cluster.ListInPages(ctx, e.client, func(page *corev1.ServiceList) {
 		for _, service := range page.Items {
-			// One with a class is another controller's.
+			// A Service with a load balancer class belongs to another controller.
 			if service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.Spec.LoadBalancerClass == nil {
 				services = append(services, service)
 			}

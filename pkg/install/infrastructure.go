@@ -86,7 +86,7 @@ func (o Options) setPlatform(infrastructure *configv1.InfrastructureStatus) erro
 	case region == nil:
 		return nil
 	}
-	// Only on AWS does anything of ours read it.
+	// The region is required only on AWS, where the operator reads it.
 	*region = cmp.Or(o.Region, *region)
 	if !cluster.IsRegionName(*region) && (*region != "" || status.Type == configv1.AWSPlatformType) {
 		return fmt.Errorf("--region is %q: %s needs the name of a region, in lower case", *region, status.Type)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"path"
 	"slices"
@@ -38,8 +37,7 @@ type CreateOptions struct {
 	Version string
 	// DryRun only prints what would change. Without Wait, Create returns once the cloud's objects exist.
 	DryRun, Wait bool
-	// Dial reaches the API server, and Releases the release's checksums. Both are nil but in a test.
-	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
+	// Releases reaches the release's checksums. It is nil but in a test.
 	Releases http.RoundTripper
 }
 

@@ -25,7 +25,7 @@ func Delete(ctx context.Context, options Options, how DeleteOptions) error {
 		return err
 	}
 	var doomed, held, kept []provider.Remnant
-	look := func() error {
+	observe := func() error {
 		all, err := r.foundation.Remains(ctx)
 		doomed, held, kept = nil, nil, nil
 		for _, remnant := range all {
@@ -41,7 +41,7 @@ func Delete(ctx context.Context, options Options, how DeleteOptions) error {
 		}
 		return err
 	}
-	if err := r.await(ctx, func() ([]string, error) { return nil, look() }); err != nil {
+	if err := r.await(ctx, func() ([]string, error) { return nil, observe() }); err != nil {
 		return err
 	}
 	if len(held) > 0 {
@@ -59,7 +59,7 @@ func Delete(ctx context.Context, options Options, how DeleteOptions) error {
 			if err := r.foundation.Observe(ctx); err != nil {
 				return nil, err
 			}
-			if err := look(); err != nil {
+			if err := observe(); err != nil {
 				return nil, err
 			}
 			return r.deleteNext(ctx, doomed)

@@ -44,17 +44,17 @@ type bundle struct {
 }
 
 // connect returns a client whose key is never stored. Its group needs no binding, which the first master may not have made yet.
-func (c *creation) connect() (client.Client, error) {
-	certificate, key, err := c.keys.Issue(pki.Request{
-		CA: "ca", Subject: pkix.Name{CommonName: "cluster-create", Organization: []string{"system:masters"}}, Lifetime: c.Timeout + time.Hour,
+func (r *run) connect(keys pki.Keys) (client.Client, error) {
+	certificate, key, err := keys.Issue(pki.Request{
+		CA: "ca", Subject: pkix.Name{CommonName: "cluster-create", Organization: []string{"system:masters"}}, Lifetime: r.Timeout + time.Hour,
 	})
 	if err != nil {
 		return nil, err
 	}
-	host, serverName := c.adminAddress()
+	host, serverName := r.adminAddress()
 	return client.New(&rest.Config{
-		Host: apiURL(host), Dial: c.Dial, Timeout: 15 * time.Second, QPS: -1, WarningHandler: rest.NoWarnings{},
-		TLSClientConfig: rest.TLSClientConfig{ServerName: serverName, CAData: []byte(c.keys["ca.crt"]), CertData: certificate, KeyData: key},
+		Host: apiURL(host), Dial: r.Dial, Timeout: 15 * time.Second, QPS: -1, WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: rest.TLSClientConfig{ServerName: serverName, CAData: []byte(keys["ca.crt"]), CertData: certificate, KeyData: key},
 	}, client.Options{Scheme: cluster.Scheme})
 }
 
@@ -85,7 +85,7 @@ func (c *creation) bundles(ctx context.Context) ([]bundle, error) {
 
 // bringUp does all that needs the API server.
 func (c *creation) bringUp(ctx context.Context) error {
-	api, apiErr := c.connect()
+	api, apiErr := c.connect(c.keys)
 	bundles, bundlesErr := c.bundles(ctx)
 	if err := errors.Join(apiErr, bundlesErr); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (c *creation) bringUp(ctx context.Context) error {
 			}
 		}
 		if err == nil {
-			return c.lookAtNodes(ctx, api)
+			return c.pollNodes(ctx, api)
 		}
 		return c.apiTrouble(ctx, err)
 	})
@@ -138,7 +138,7 @@ func (c *creation) apiTrouble(ctx context.Context, err error) ([]string, error) 
 		return []string{err.Error()}, nil
 	}
 	_, host := c.foundation.API()
-	waits, cloudErr := c.lookAtMasters(ctx, nil, nil)
+	waits, cloudErr := c.pollMasters(ctx, nil, nil)
 	return append(waits, fmt.Sprintf("the API at %s does not answer: %v", apiURL(host), etcd.Unreachable(err))), cloudErr
 }
 

@@ -31,8 +31,10 @@ type Options struct {
 	Connect provider.Connect
 	// Out gets a line for each change and each new reason to wait, and Warnings one for each warning.
 	Out, Warnings io.Writer
-	// Pause is between two looks, and Timeout bounds all the waits together.
+	// Pause is between two polls, and Timeout bounds all the waits together.
 	Pause, Timeout time.Duration
+	// Dial reaches the API server. It is nil but in a test.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // run is one command on one cluster.

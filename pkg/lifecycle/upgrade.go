@@ -29,44 +29,48 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/stored"
 )
 
+// UpgradeOptions say how far Upgrade goes.
+type UpgradeOptions struct {
+	// DryRun only prints the plan. Without Wait, Upgrade returns once the masters' group has the version.
+	DryRun, Wait bool
+}
+
 // Upgrade gives the cluster the file's versions of Kubernetes, and waits. The operator does the work, so it goes on if this is killed.
-// Of how, only DryRun, Wait and Dial count.
-func Upgrade(ctx context.Context, options Options, how CreateOptions) error {
+func Upgrade(ctx context.Context, options Options, how UpgradeOptions) error {
 	r, err := open(ctx, options)
 	if err != nil {
 		return err
 	}
-	c := &creation{run: r, CreateOptions: how}
-	c.keys, err = c.foundation.ReadKeys(ctx, "ca.crt", "ca.key")
+	keys, err := r.foundation.ReadKeys(ctx, "ca.crt", "ca.key")
 	if err != nil {
 		return err
 	}
-	if host, _ := c.foundation.API(); host == "" || len(c.keys) < 2 {
-		return fmt.Errorf("there is no cluster %s in %s: run `cluster create`", c.cluster.Name, c.cloud.Region())
+	if host, _ := r.foundation.API(); host == "" || len(keys) < 2 {
+		return fmt.Errorf("there is no cluster %s in %s: run `cluster create`", r.cluster.Name, r.cloud.Region())
 	}
-	api, err := c.connect()
+	api, err := r.connect(keys)
 	if err != nil {
 		return err
 	}
-	report, err := c.planUpgrade(ctx, api, func(context.Context, *cluster.Facts, cluster.Getter) (provider.Provider, error) {
-		return c.cloud, nil
+	report, err := r.planUpgrade(ctx, api, func(context.Context, *cluster.Facts, cluster.Getter) (provider.Provider, error) {
+		return r.cloud, nil
 	})
 	if err != nil {
 		return err
 	}
-	if refusal := report.Refusal(); refusal != nil || c.DryRun {
-		fmt.Fprint(c.Out, report.Text())
+	if refusal := report.Refusal(); refusal != nil || how.DryRun {
+		fmt.Fprint(r.Out, report.Text())
 		return refusal
 	}
-	fmt.Fprint(c.Out, report.Changes())
-	if err := c.setVersions(ctx, api, c.versions()[:1]); err != nil {
+	fmt.Fprint(r.Out, report.Changes())
+	if err := r.setVersions(ctx, api, r.versions()[:1]); err != nil {
 		return err
 	}
-	if !c.Wait {
-		c.say("the operator upgrades the cluster: run this again without --wait=false to see it through")
+	if !how.Wait {
+		r.say("the operator upgrades the cluster: run this again without --wait=false to see it through")
 		return nil
 	}
-	return c.followUpgrade(ctx, api)
+	return r.followUpgrade(ctx, api)
 }
 
 // PlanUpgrade is `plan` for the file of a Cluster. Of that, only the versions count.
@@ -139,8 +143,8 @@ func (f *file) versions() []groupVersion {
 	return all
 }
 
-func (c *creation) setVersions(ctx context.Context, api client.Client, versions []groupVersion) error {
-	return c.await(ctx, func() ([]string, error) {
+func (r *run) setVersions(ctx context.Context, api client.Client, versions []groupVersion) error {
+	return r.await(ctx, func() ([]string, error) {
 		for _, wanted := range versions {
 			patch, _ := json.Marshal(map[string]any{"spec": wanted.fields}) // Plain data always marshals.
 			object := wanted.object()
@@ -152,7 +156,7 @@ func (c *creation) setVersions(ctx context.Context, api client.Client, versions 
 			if client.IgnoreNotFound(err) != nil {
 				return apiWait(err)
 			} else if object.GetGeneration() != before {
-				c.say("give %s %s the file's version", wanted.kind, wanted.name)
+				r.say("give %s %s the file's version", wanted.kind, wanted.name)
 			}
 		}
 		return nil, nil
@@ -168,21 +172,21 @@ func apiWait(err error) ([]string, error) {
 }
 
 // followUpgrade gives the workers their versions only once the control plane has its own.
-func (c *creation) followUpgrade(ctx context.Context, api client.Client) error {
-	version := c.cluster.Spec.KubernetesVersion
-	if err := c.await(ctx, func() ([]string, error) { return lookAtUpgrade(ctx, api, version) }); err != nil {
+func (r *run) followUpgrade(ctx context.Context, api client.Client) error {
+	version := r.cluster.Spec.KubernetesVersion
+	if err := r.await(ctx, func() ([]string, error) { return pollUpgrade(ctx, api, version) }); err != nil {
 		return err
 	}
-	if err := c.foundation.RecordVersion(ctx, c.change); err != nil {
+	if err := r.foundation.RecordVersion(ctx, r.change); err != nil {
 		return err
 	}
-	if err := c.setVersions(ctx, api, c.versions()[1:]); err != nil {
+	if err := r.setVersions(ctx, api, r.versions()[1:]); err != nil {
 		return err
 	}
-	if err := c.await(ctx, func() ([]string, error) { return c.lookAtKubelets(ctx, api) }); err != nil {
+	if err := r.await(ctx, func() ([]string, error) { return r.pollKubelets(ctx, api) }); err != nil {
 		return err
 	}
-	c.say("has Kubernetes %s", version)
+	r.say("has Kubernetes %s", version)
 	return nil
 }
 
@@ -192,7 +196,7 @@ var refusals = []string{
 	"UpgradeStalled", "ClusterRestored",
 }
 
-func lookAtUpgrade(ctx context.Context, api client.Client, version string) ([]string, error) {
+func pollUpgrade(ctx context.Context, api client.Client, version string) ([]string, error) {
 	var masters v1alpha1.StatefulNodeGroup
 	if err := api.Get(ctx, client.ObjectKey{Name: mastersName}, &masters); err != nil {
 		return apiWait(err)
@@ -204,7 +208,7 @@ func lookAtUpgrade(ctx context.Context, api client.Client, version string) ([]st
 	var waits []string
 	degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
 	for _, finding := range status.Findings {
-		// One failed check of an old machine has this reason too.
+		// Wait five minutes, since one failed check of an old machine gives this reason too.
 		stuck := finding.Reason == "MemberUnhealthy" && degraded != nil && time.Since(degraded.LastTransitionTime.Time) > 5*time.Minute
 		if stuck || slices.Contains(refusals, finding.Reason) {
 			return nil, fault.Invalid(finding.Reason, "the upgrade has stopped: %s: %s", name, finding.Message)
@@ -222,8 +226,8 @@ func lookAtUpgrade(ctx context.Context, api client.Client, version string) ([]st
 	return waits, nil
 }
 
-// lookAtKubelets goes by the Nodes, since the status of a group that follows the masters may be from before they moved.
-func (c *creation) lookAtKubelets(ctx context.Context, api client.Client) (waits []string, _ error) {
+// pollKubelets goes by the Nodes, since the status of a group that follows the masters may be from before they moved.
+func (r *run) pollKubelets(ctx context.Context, api client.Client) (waits []string, _ error) {
 	var groups v1alpha1.NodeGroupList
 	var nodes corev1.NodeList
 	if err := cmp.Or(api.List(ctx, &groups), api.List(ctx, &nodes, client.HasLabels{v1alpha1.NodeGroupLabel})); err != nil {
@@ -233,7 +237,7 @@ func (c *creation) lookAtKubelets(ctx context.Context, api client.Client) (waits
 	for _, workers := range groups.Items {
 		version := workers.Spec.KubernetesVersion
 		if workers.Spec.KubernetesVersionFrom == mastersName {
-			version = c.cluster.Spec.KubernetesVersion
+			version = r.cluster.Spec.KubernetesVersion
 		}
 		progress := meta.FindStatusCondition(workers.Status.Conditions, v1alpha1.ConditionReady)
 		behind := version != "" && slices.ContainsFunc(nodes.Items, func(n corev1.Node) bool {
@@ -250,7 +254,7 @@ func (c *creation) lookAtKubelets(ctx context.Context, api client.Client) (waits
 		}
 	}
 	if len(waits) == 0 && len(later) > 0 {
-		c.warn("%s", strings.Join(later, "; "))
+		r.warn("%s", strings.Join(later, "; "))
 	}
 	return waits, nil
 }

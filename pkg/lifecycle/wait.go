@@ -21,15 +21,15 @@ import (
 
 var flannelKey = client.ObjectKey{Namespace: "kube-flannel", Name: "kube-flannel-ds"}
 
-// lookAtNodes says where each machine is that is not a Ready Node yet. It goes by the cluster's groups, which may differ from the file's.
-func (c *creation) lookAtNodes(ctx context.Context, api client.Client) ([]string, error) {
+// pollNodes says where each machine is that is not a Ready Node yet. It goes by the cluster's groups, which may differ from the file's.
+func (c *creation) pollNodes(ctx context.Context, api client.Client) ([]string, error) {
 	var listed corev1.NodeList
 	var masters v1alpha1.StatefulNodeGroup
 	if err := cmp.Or(api.List(ctx, &listed), api.Get(ctx, client.ObjectKey{Name: mastersName}, &masters)); err != nil {
 		return c.apiTrouble(ctx, err)
 	}
 	nodes := node.NewIndex(listed.Items)
-	waits, err := c.lookAtMasters(ctx, &masters, nodes)
+	waits, err := c.pollMasters(ctx, &masters, nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (c *creation) lookAtNodes(ctx context.Context, api client.Client) ([]string
 		if err := api.Get(ctx, client.ObjectKeyFromObject(wanted), &group); err != nil {
 			return c.apiTrouble(ctx, err)
 		}
-		more, err := c.lookAtWorkers(ctx, &group, nodes)
+		more, err := c.pollWorkers(ctx, &group, nodes)
 		if err != nil {
 			return nil, err
 		}
@@ -55,8 +55,8 @@ func (c *creation) lookAtNodes(ctx context.Context, api client.Client) ([]string
 	return waits, nil
 }
 
-// lookAtMasters takes nil for both while the API does not answer.
-func (c *creation) lookAtMasters(ctx context.Context, stored *v1alpha1.StatefulNodeGroup, nodes *node.Index) (waits []string, _ error) {
+// pollMasters takes nil for both while the API does not answer.
+func (c *creation) pollMasters(ctx context.Context, stored *v1alpha1.StatefulNodeGroup, nodes *node.Index) (waits []string, _ error) {
 	group := cmp.Or(stored, c.groups.Masters)
 	from := stateful.Sources{Inputs: cluster.Files{}, Facts: c.facts, Provider: c.cloud, Now: time.Now()}
 	observed, _, err := stateful.Observe(ctx, from, group)
@@ -125,9 +125,9 @@ func (c *creation) stageOf(machine provider.Instance, nodes *node.Index) string 
 	return stage
 }
 
-// lookAtWorkers is content with the group's least size. It replaces a machine that spent its time to join before there was
+// pollWorkers is content with the group's least size. It replaces a machine that spent its time to join before there was
 // an operator to let it in, as after --wait=false: the operator cannot tell such a group from another cluster's.
-func (c *creation) lookAtWorkers(ctx context.Context, group *v1alpha1.NodeGroup, nodes *node.Index) (waits []string, _ error) {
+func (c *creation) pollWorkers(ctx context.Context, group *v1alpha1.NodeGroup, nodes *node.Index) (waits []string, _ error) {
 	cloud, err := c.cloud.Observe(ctx, group, nil, time.Now())
 	if err != nil {
 		return nil, err

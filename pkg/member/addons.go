@@ -21,7 +21,7 @@ import (
 // status, so that it never undoes an upgrade by hand.
 func (c *controlPlane) moveAddons(ctx context.Context, api client.Client, settings *kubeadm.Settings) error {
 	var group v1alpha1.StatefulNodeGroup
-	if err := api.Get(ctx, client.ObjectKey{Name: c.seat.Group}, &group); meta.IsNoMatchError(err) {
+	if err := api.Get(ctx, client.ObjectKey{Name: c.assigned.Group}, &group); meta.IsNoMatchError(err) {
 		return nil // The operator is not installed yet.
 	} else if err != nil {
 		return client.IgnoreNotFound(err)
@@ -46,7 +46,7 @@ func (c *controlPlane) moveAddons(ctx context.Context, api client.Client, settin
 
 // finishUpgrade moves kubeadm's config last, since that says that it is done.
 func (c *controlPlane) finishUpgrade(ctx context.Context, api client.Client) error {
-	// The cluster may have masters outside the group.
+	// List the Nodes, since the cluster may have masters outside the group.
 	var nodes corev1.NodeList
 	if err := api.List(ctx, &nodes, client.HasLabels{"node-role.kubernetes.io/control-plane"}); err != nil {
 		return err

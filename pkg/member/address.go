@@ -32,8 +32,8 @@ type routing struct {
 	subnet           netip.Prefix
 }
 
-func routingOf(seat *stateful.Seat) routing {
-	return routing{mac: seat.MAC, address: seat.Address.Addr(), gateway: seat.Gateway, subnet: seat.Address.Masked()}
+func routingOf(assigned *stateful.Assignment) routing {
+	return routing{mac: assigned.MAC, address: assigned.Address.Addr(), gateway: assigned.Gateway, subnet: assigned.Address.Masked()}
 }
 
 // rule is a routing rule for the fixed address, as ip and as systemd-networkd spell it.
@@ -64,12 +64,12 @@ func (r routing) forNetworkd() string {
 // reserveInterface comes before the interface is attached. The image's network manager would put a DHCP address on it, whose
 // routes cut off the first interface, and empty our table whenever it drops that address. systemd-networkd is given the
 // routing to keep, and NetworkManager is told to stay away.
-func (m *Machine) reserveInterface(ctx context.Context, seat *stateful.Seat) error {
-	if err := m.configure(ctx, networkdConfig, routingOf(seat).forNetworkd(), networkdUnit, "networkctl", "reload"); err != nil {
+func (m *Machine) reserveInterface(ctx context.Context, assigned *stateful.Assignment) error {
+	if err := m.configure(ctx, networkdConfig, routingOf(assigned).forNetworkd(), networkdUnit, "networkctl", "reload"); err != nil {
 		return err
 	}
 	// It sorts after the files of network plugins, which replace the whole list.
-	return m.hideFromNetworkManager(ctx, "/etc/NetworkManager/conf.d/zz-cluster-member.conf", "mac:"+seat.MAC)
+	return m.hideFromNetworkManager(ctx, "/etc/NetworkManager/conf.d/zz-cluster-member.conf", "mac:"+assigned.MAC)
 }
 
 func (m *Machine) hideFromNetworkManager(ctx context.Context, file, device string) error {
@@ -78,7 +78,7 @@ func (m *Machine) hideFromNetworkManager(ctx context.Context, file, device strin
 
 // configure writes a file of a network manager's config, and has it reload if it runs.
 func (m *Machine) configure(ctx context.Context, file, content, unit string, reload ...string) error {
-	// A newer file has the interface configured anew.
+	// Write only a changed file, since a newer timestamp makes the network manager reconfigure the interface.
 	if current, _ := os.ReadFile(m.path(file)); string(current) != content {
 		if err := m.write(file, content); err != nil {
 			return err
@@ -93,10 +93,10 @@ func (m *Machine) configure(ctx context.Context, file, content, unit string, rel
 }
 
 // configureAddress returns once the routing is in place.
-func (m *Machine) configureAddress(ctx context.Context, seat *stateful.Seat) error {
+func (m *Machine) configureAddress(ctx context.Context, assigned *stateful.Assignment) error {
 	return m.await(ctx, func() (err error) {
-		r := routingOf(seat)
-		if r.link, err = linkWith(seat.MAC); err != nil {
+		r := routingOf(assigned)
+		if r.link, err = linkWith(assigned.MAC); err != nil {
 			return err
 		}
 		if m.runs(ctx, networkdUnit) {
@@ -129,7 +129,7 @@ func (m *Machine) takeFromNetworkManager(ctx context.Context, link string) error
 // routeWithNetworkd leaves an interface alone that is as it should be.
 func (m *Machine) routeWithNetworkd(ctx context.Context, r routing) error {
 	missing, err := m.missingRules(ctx, r)
-	// This fails while the table is empty.
+	// Ignore the error, which ip gives for an empty table.
 	routes, _ := m.Run(ctx, "ip", "-4", "route", "show", "table", routeTable, "dev", r.link)
 	if err != nil || len(missing) == 0 && strings.Contains(routes, r.subnet.String()) && strings.Contains(routes, "default") {
 		return err

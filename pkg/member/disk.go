@@ -20,10 +20,10 @@ const (
 	blkidFoundNothing = 2
 )
 
-func (m *Machine) mountVolume(ctx context.Context, seat *stateful.Seat) error {
+func (m *Machine) mountVolume(ctx context.Context, assigned *stateful.Assignment) error {
 	var device string
 	err := m.await(ctx, func() (err error) {
-		device, err = m.findDevice(seat)
+		device, err = m.findDevice(assigned)
 		return err
 	})
 	if err != nil {
@@ -34,13 +34,13 @@ func (m *Machine) mountVolume(ctx context.Context, seat *stateful.Seat) error {
 		return err
 	}
 	if !mounted {
-		if err := m.format(ctx, device, seat); err != nil {
+		if err := m.format(ctx, device, assigned); err != nil {
 			return err
 		}
 	}
-	// Before the mount, so that no data is ever on a volume that is marked as blank.
-	if seat.Blank {
-		if err := m.await(ctx, func() error { return m.Cloud.MarkFormatted(ctx, seat) }); err != nil {
+	// Mark the volume as formatted before the mount, so that no data is ever on a volume that is marked as blank.
+	if assigned.Blank {
+		if err := m.await(ctx, func() error { return m.Cloud.MarkFormatted(ctx, assigned) }); err != nil {
 			return err
 		}
 	}
@@ -56,20 +56,20 @@ func (m *Machine) mountVolume(ctx context.Context, seat *stateful.Seat) error {
 }
 
 // findDevice goes by serial number, because NVMe disks are numbered in the order in which they answer.
-func (m *Machine) findDevice(seat *stateful.Seat) (string, error) {
+func (m *Machine) findDevice(assigned *stateful.Assignment) (string, error) {
 	serials, err := filepath.Glob(m.path("/sys/block/nvme*/device/serial"))
 	if err != nil {
 		return "", err
 	}
-	device := m.path(seat.XenDevice)
+	device := m.path(assigned.XenDevice)
 	for _, file := range serials {
-		if serial, err := os.ReadFile(file); err == nil && strings.TrimSpace(string(serial)) == seat.Serial {
+		if serial, err := os.ReadFile(file); err == nil && strings.TrimSpace(string(serial)) == assigned.Serial {
 			device = m.path("/dev", filepath.Base(filepath.Dir(filepath.Dir(file))))
 		}
 	}
 	// A link of that name is udev's, to an NVMe disk whose serial number is another.
 	if info, err := os.Lstat(device); err != nil || info.Mode()&os.ModeSymlink != 0 {
-		return "", fmt.Errorf("volume %s has not appeared as a disk", seat.VolumeID)
+		return "", fmt.Errorf("volume %s has not appeared as a disk", assigned.VolumeID)
 	}
 	return device, nil
 }
@@ -99,18 +99,18 @@ func (m *Machine) mounted(ctx context.Context, device string) (bool, error) {
 
 // format makes a file system only on two proofs: the cloud's, that the volume has never been mounted, and the
 // disk's, that it has no signature. Zeros are no proof, as a new encrypted volume need not read as zeros.
-func (m *Machine) format(ctx context.Context, device string, seat *stateful.Seat) error {
+func (m *Machine) format(ctx context.Context, device string, assigned *stateful.Assignment) error {
 	found, err := m.signature(ctx, device)
 	switch {
 	case err != nil || found == fileSystem:
 		return err
 	case found != "":
-		return fault.Invalid("VolumeUnusable", "volume %s holds %s, not %s, and is left as it is", seat.VolumeID, found, fileSystem)
-	case !seat.Blank:
+		return fault.Invalid("VolumeUnusable", "volume %s holds %s, not %s, and is left as it is", assigned.VolumeID, found, fileSystem)
+	case !assigned.Blank:
 		return fault.Invalid("VolumeUnusable", "volume %s has been in use and now shows no file system, so it is not formatted: "+
-			"repair it with e2fsck, or set discardVolumeID on the member", seat.VolumeID)
+			"repair it with e2fsck, or set discardVolumeID on the member", assigned.VolumeID)
 	}
-	m.say("formatting blank volume %s on %s", seat.VolumeID, device)
+	m.say("formatting blank volume %s on %s", assigned.VolumeID, device)
 	_, err = m.Run(ctx, "mkfs."+fileSystem, "-q", "-m", "1", device)
 	return err
 }

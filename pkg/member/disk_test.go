@@ -23,8 +23,8 @@ import (
 type disk struct {
 	*testing.T
 	*Machine
-	seat   stateful.Seat
-	device string
+	assigned stateful.Assignment
+	device   string
 	// steps are the changes, in order.
 	steps   []string
 	markErr error
@@ -35,7 +35,7 @@ func newDisk(t *testing.T, blank bool) *disk {
 		t.Skip("this needs Linux's blkid and mkfs.ext4")
 	}
 	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin")
-	d := &disk{T: t, seat: stateful.Seat{VolumeID: "vol-0b", Serial: "vol0b", XenDevice: "/dev/xvdp", Blank: blank}}
+	d := &disk{T: t, assigned: stateful.Assignment{VolumeID: "vol-0b", Serial: "vol0b", XenDevice: "/dev/xvdp", Blank: blank}}
 	d.Machine = &Machine{Cloud: cloudOf{d: d}, Root: t.TempDir(), DataDir: "/var/lib/etcd", Run: d.run, Log: io.Discard, Pause: time.Millisecond}
 	// A new encrypted volume may read as noise. Its first and last sectors are zeros, so that none is a signature by chance.
 	noise := make([]byte, 8<<20)
@@ -63,7 +63,7 @@ type cloudOf struct {
 	d *disk
 }
 
-func (c cloudOf) MarkFormatted(context.Context, *stateful.Seat) error {
+func (c cloudOf) MarkFormatted(context.Context, *stateful.Assignment) error {
 	d := c.d
 	if d.markErr == nil {
 		d.steps = append(d.steps, "mark")
@@ -77,7 +77,7 @@ func (d *disk) expect(wantErr string, wantSteps ...string) {
 	defer cancel()
 	d.Log, d.steps = cancelOnWait(cancel), nil
 	before, _ := os.ReadFile(d.device) // Some tests have removed it.
-	err := d.mountVolume(ctx, &d.seat)
+	err := d.mountVolume(ctx, &d.assigned)
 	if (err == nil) != (wantErr == "") || err != nil && !strings.Contains(err.Error(), wantErr) || !slices.Equal(d.steps, wantSteps) {
 		d.Fatalf("got %v after %v, want %q after %v", err, d.steps, wantErr, wantSteps)
 	}
@@ -101,7 +101,7 @@ func TestABlankVolumeIsFormattedOnceAndMarkedBeforeItIsMounted(t *testing.T) {
 	d.expect("throttled", "mkfs.ext4")
 	d.markErr = nil
 	d.expect("", "mark", "mount")
-	d.seat.Blank = false
+	d.assigned.Blank = false
 	d.expect("", "mount")
 }
 

@@ -48,12 +48,12 @@ func (m *Machine) startEtcdUnit(ctx context.Context) error {
 }
 
 // StartEtcd starts etcd on the attached volume, and returns once it is a healthy voter.
-func (m *Machine) StartEtcd(ctx context.Context, seat *stateful.Seat, cluster Cluster) error {
+func (m *Machine) StartEtcd(ctx context.Context, assigned *stateful.Assignment, cluster Cluster) error {
 	pki, err := m.fetchKeys(ctx, cluster.KeysPath, stateful.KeyFiles(v1alpha1.RoleEtcd, true)...)
 	if err != nil {
 		return err
 	}
-	client, err := pki.issuePeer(seat)
+	client, err := pki.issuePeer(assigned)
 	if err != nil {
 		return err
 	}
@@ -61,12 +61,12 @@ func (m *Machine) StartEtcd(ctx context.Context, seat *stateful.Seat, cluster Cl
 	if err := m.writeKeys(etcdDir, keys{"ca.crt": pki["etcd/ca.crt"], "member.pem": pki["etcd/peer.crt"] + pki["etcd/peer.key"]}); err != nil {
 		return err
 	}
-	restores, err := m.restoreSnapshot(ctx, seat, pki)
+	restores, err := m.restoreSnapshot(ctx, assigned, pki)
 	if err != nil {
 		return err
 	}
-	err = m.runEtcd(ctx, seat, client, cluster.EtcdEndpoints, restores, func(b bootstrap) error {
-		config, err := m.fill(path.Join(configDir, "etcd.yaml"), seat, append(b.placeholders(), "${ETCD_DIR}", m.path(etcdDir))...)
+	err = m.runEtcd(ctx, assigned, client, cluster.EtcdEndpoints, restores, func(b bootstrap) error {
+		config, err := m.fill(path.Join(configDir, "etcd.yaml"), assigned, append(b.placeholders(), "${ETCD_DIR}", m.path(etcdDir))...)
 		if err != nil {
 			return err
 		}
@@ -81,16 +81,16 @@ func (m *Machine) StartEtcd(ctx context.Context, seat *stateful.Seat, cluster Cl
 	if err != nil {
 		return err
 	}
-	return m.markStarted(ctx, seat)
+	return m.markStarted(ctx, assigned)
 }
 
 // markStarted tells the cloud that the member has served, where someone waits for that.
-func (m *Machine) markStarted(ctx context.Context, seat *stateful.Seat) error {
-	if !seat.Founder {
-		return m.markRestored(ctx, seat)
+func (m *Machine) markStarted(ctx context.Context, assigned *stateful.Assignment) error {
+	if !assigned.Founder {
+		return m.markRestored(ctx, assigned)
 	}
 	m.say("the cluster is initialised: letting the other members join")
-	return m.await(ctx, func() error { return m.Cloud.MarkFounded(ctx, seat) })
+	return m.await(ctx, func() error { return m.Cloud.MarkFounded(ctx, assigned) })
 }
 
 // bootstrap is what etcd needs to know when it has no data.
@@ -106,16 +106,16 @@ func (b bootstrap) placeholders() []string {
 }
 
 // runEtcd calls start whenever etcd needs another config, until it is a healthy voter.
-func (m *Machine) runEtcd(ctx context.Context, seat *stateful.Seat, client *etcd.Client, outside []string, restores bool,
+func (m *Machine) runEtcd(ctx context.Context, assigned *stateful.Assignment, client *etcd.Client, outside []string, restores bool,
 	start func(bootstrap) error,
 ) error {
 	others := slices.Clone(outside)
-	for _, peer := range seat.Peers {
+	for _, peer := range assigned.Peers {
 		others = append(others, etcd.ClientURL(peer))
 	}
 	var started bootstrap
 	return m.await(ctx, func() error {
-		wanted, err := m.planBootstrap(ctx, seat, client, others, restores)
+		wanted, err := m.planBootstrap(ctx, assigned, client, others, restores)
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (m *Machine) runEtcd(ctx context.Context, seat *stateful.Seat, client *etcd
 		if !wanted.hasData {
 			return fmt.Errorf("etcd has not written to %s yet", m.DataDir)
 		}
-		return m.becomeVoter(ctx, seat, client, others)
+		return m.becomeVoter(ctx, assigned, client, others)
 	})
 }
 
@@ -147,69 +147,69 @@ func (m *Machine) hasFile(pattern string) bool {
 // So a founder that has no data can have no followers, and one that has data only ever carries on. A founder that
 // knows of members outside its group only joins.
 func (m *Machine) planBootstrap(
-	ctx context.Context, seat *stateful.Seat, client *etcd.Client, others []string, restores bool,
+	ctx context.Context, assigned *stateful.Assignment, client *etcd.Client, others []string, restores bool,
 ) (bootstrap, error) {
-	alone := seat.Name + "=" + etcd.PeerURL(seat.Address.Addr())
+	alone := assigned.Name + "=" + etcd.PeerURL(assigned.Address.Addr())
 	// Should the data vanish, this makes etcd fail where "new" would start an empty cluster.
 	resume := bootstrap{cluster: alone, state: "existing", hasData: true}
 	if m.hasEtcdData() {
 		return resume, nil
 	}
 	if restores {
-		return bootstrap{cluster: alone, state: "new", restoreID: seat.RestoreID}, nil
+		return bootstrap{cluster: alone, state: "new", restoreID: assigned.RestoreID}, nil
 	}
-	if err := m.awaitFounder(ctx, seat); err != nil {
+	if err := m.awaitFounder(ctx, assigned); err != nil {
 		return bootstrap{}, err
 	}
 	cluster, err := client.Survey(ctx, others)
 	switch {
 	case m.hasEtcdData():
 		return resume, nil
-	case err != nil && seat.Founder && len(others) == len(seat.Peers) && !fault.From(err, "").Permanent:
+	case err != nil && assigned.Founder && len(others) == len(assigned.Peers) && !fault.From(err, "").Permanent:
 		return bootstrap{cluster: alone, state: "new"}, nil
 	case err != nil:
 		return bootstrap{}, err
 	}
-	members, own := cluster.Members, cluster.At(seat.Address.Addr())
+	members, own := cluster.Members, cluster.At(assigned.Address.Addr())
 	// A voter that came back empty would have forgotten its votes and the writes that it acknowledged.
 	if i := slices.IndexFunc(members, func(entry etcd.Member) bool {
-		return entry.Name == seat.Name || own != nil && entry.ID == own.ID && entry.Name != ""
+		return entry.Name == assigned.Name || own != nil && entry.ID == own.ID && entry.Name != ""
 	}); i >= 0 {
 		return bootstrap{}, fault.Invalid("DataLost", "etcd member %s has run before, and volume %s does not have its data: "+
-			"run `etcdctl member remove %x`, and it joins afresh", members[i], seat.VolumeID, members[i].ID)
+			"run `etcdctl member remove %x`, and it joins afresh", members[i], assigned.VolumeID, members[i].ID)
 	}
 	if own == nil {
-		members, err = client.AddLearner(ctx, cluster, etcd.PeerURL(seat.Address.Addr()))
+		members, err = client.AddLearner(ctx, cluster, etcd.PeerURL(assigned.Address.Addr()))
 		if err != nil {
 			return bootstrap{}, fmt.Errorf("joining etcd as a learner: %w", err)
 		}
 		m.say("joined etcd as a learner")
 	}
-	return bootstrap{cluster: initialCluster(members, seat), state: "existing"}, nil
+	return bootstrap{cluster: initialCluster(members, assigned), state: "existing"}, nil
 }
 
 // awaitFounder fails while another member is initialising the cluster.
-func (m *Machine) awaitFounder(ctx context.Context, seat *stateful.Seat) error {
-	if seat.AwaitsFounder == "" {
+func (m *Machine) awaitFounder(ctx context.Context, assigned *stateful.Assignment) error {
+	if assigned.AwaitsFounder == "" {
 		return nil
 	}
 	fresh, err := m.Cloud.Claim(ctx)
 	if err != nil {
 		return err
 	}
-	seat.AwaitsFounder = fresh.AwaitsFounder
-	if seat.AwaitsFounder != "" {
-		return fmt.Errorf("%s has not initialised the cluster yet", seat.AwaitsFounder)
+	assigned.AwaitsFounder = fresh.AwaitsFounder
+	if assigned.AwaitsFounder != "" {
+		return fmt.Errorf("%s has not initialised the cluster yet", assigned.AwaitsFounder)
 	}
 	return nil
 }
 
-func initialCluster(members []etcd.Member, seat *stateful.Seat) string {
+func initialCluster(members []etcd.Member, assigned *stateful.Assignment) string {
 	var pairs []string
 	for _, member := range members {
 		name := cmp.Or(member.Name, fmt.Sprintf("%x", member.ID))
-		if slices.Contains(member.PeerURLs, etcd.PeerURL(seat.Address.Addr())) {
-			name = seat.Name
+		if slices.Contains(member.PeerURLs, etcd.PeerURL(assigned.Address.Addr())) {
+			name = assigned.Name
 		}
 		for _, url := range member.PeerURLs {
 			pairs = append(pairs, name+"="+url)
@@ -219,29 +219,29 @@ func initialCluster(members []etcd.Member, seat *stateful.Seat) string {
 	return strings.Join(pairs, ",")
 }
 
-func (m *Machine) becomeVoter(ctx context.Context, seat *stateful.Seat, client *etcd.Client, others []string) error {
-	cluster, err := client.Survey(ctx, append([]string{etcd.ClientURL(seat.Address.Addr())}, others...))
+func (m *Machine) becomeVoter(ctx context.Context, assigned *stateful.Assignment, client *etcd.Client, others []string) error {
+	cluster, err := client.Survey(ctx, append([]string{etcd.ClientURL(assigned.Address.Addr())}, others...))
 	if err != nil {
 		return err
 	}
-	own := cluster.At(seat.Address.Addr())
+	own := cluster.At(assigned.Address.Addr())
 	switch {
 	case own == nil:
 		return fault.Invalid("MemberRemoved", "etcd has removed the member whose data is on volume %s, and never takes it back: "+
-			"set discardVolumeID on the member", seat.VolumeID)
+			"set discardVolumeID on the member", assigned.VolumeID)
 	case own.Learner:
 		if err := client.Promote(ctx, cluster, own.ID); err != nil {
 			return fmt.Errorf("getting a vote: %w", err)
 		}
-		return fmt.Errorf("etcd member %s has got its vote", seat.Name)
+		return fmt.Errorf("etcd member %s has got its vote", assigned.Name)
 	case own.Trouble != "":
-		return fmt.Errorf("etcd member %s: %s", seat.Name, own.Trouble)
+		return fmt.Errorf("etcd member %s: %s", assigned.Name, own.Trouble)
 	}
-	if seat.RestoreID != "" {
+	if assigned.RestoreID != "" {
 		if err := m.checkRestored(ctx, client, cluster); err != nil {
 			return err
 		}
 	}
-	m.say("etcd member %s is healthy, as one of %d voters", seat.Name, len(cluster.Voters()))
+	m.say("etcd member %s is healthy, as one of %d voters", assigned.Name, len(cluster.Voters()))
 	return nil
 }

@@ -42,9 +42,9 @@ func (k keys) issue(ca string, subject pkix.Name, names ...string) (certificate,
 
 // issuePeer adds etcd/peer.crt and etcd/peer.key, and returns a client that uses them. The machine's first address
 // must be in the certificate: etcd dials from there, and a peer checks the source of a connection against it.
-func (k keys) issuePeer(seat *stateful.Seat, moreNames ...string) (*etcd.Client, error) {
-	names := append([]string{seat.Address.Addr().String(), seat.PrimaryAddress.String()}, moreNames...)
-	certificate, key, err := k.issue("etcd/ca", pkix.Name{CommonName: seat.Name}, names...)
+func (k keys) issuePeer(assigned *stateful.Assignment, moreNames ...string) (*etcd.Client, error) {
+	names := append([]string{assigned.Address.Addr().String(), assigned.PrimaryAddress.String()}, moreNames...)
+	certificate, key, err := k.issue("etcd/ca", pkix.Name{CommonName: assigned.Name}, names...)
 	if err != nil {
 		return nil, err
 	}

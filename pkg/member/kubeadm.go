@@ -50,9 +50,9 @@ type ControlPlane struct {
 type controlPlane struct {
 	*Machine
 	ControlPlane
-	seat  *stateful.Seat
-	pki   keys
-	admin *http.Client
+	assigned *stateful.Assignment
+	pki      keys
+	admin    *http.Client
 	// restores is true for the member that starts from a snapshot.
 	restores bool
 	// resolve looks a host name up.
@@ -63,16 +63,16 @@ type controlPlane struct {
 //
 // Every member runs the phases of kubeadm init, which need no token and no running API server. kubeadm join needs
 // both, and refuses a member that etcd already has.
-func (m *Machine) StartControlPlane(ctx context.Context, seat *stateful.Seat, options ControlPlane) error {
-	c := &controlPlane{Machine: m, ControlPlane: options, seat: seat, resolve: net.DefaultResolver.LookupHost}
-	if seat.Drill {
-		// Or it could be taken for a Node of the snapshot that had this address, and run that one's pods.
-		seat.NodeName = "drill-" + seat.NodeName
+func (m *Machine) StartControlPlane(ctx context.Context, assigned *stateful.Assignment, options ControlPlane) error {
+	c := &controlPlane{Machine: m, ControlPlane: options, assigned: assigned, resolve: net.DefaultResolver.LookupHost}
+	if assigned.Drill {
+		// Rename the Node, or it would run the pods of a Node in the snapshot that had the same address.
+		assigned.NodeName = "drill-" + assigned.NodeName
 	}
 	if err := c.fetchCredentials(ctx); err != nil {
 		return err
 	}
-	own, err := c.fill(path.Join(configDir, "kubeadm-node.yaml"), seat)
+	own, err := c.fill(path.Join(configDir, "kubeadm-node.yaml"), assigned)
 	if err != nil {
 		return err
 	}
@@ -90,8 +90,8 @@ func (m *Machine) StartControlPlane(ctx context.Context, seat *stateful.Seat, op
 	if err := m.write(startedMarker, ""); err != nil {
 		return err
 	}
-	m.say("Node %s serves the API as member %s", seat.NodeName, seat.Name)
-	return m.markStarted(ctx, seat)
+	m.say("Node %s serves the API as member %s", assigned.NodeName, assigned.Name)
+	return m.markStarted(ctx, assigned)
 }
 
 // HasStarted tells whether this machine has been made a master.
@@ -110,7 +110,7 @@ func (c *controlPlane) fetchCredentials(ctx context.Context) (err error) {
 
 // logIn makes a client whose key is never stored.
 func (c *controlPlane) logIn() error {
-	certificate, key, err := c.pki.issue("ca", pkix.Name{CommonName: c.seat.Name, Organization: []string{"system:masters"}})
+	certificate, key, err := c.pki.issue("ca", pkix.Name{CommonName: c.assigned.Name, Organization: []string{"system:masters"}})
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (c *controlPlane) logIn() error {
 }
 
 func (c *controlPlane) start(ctx context.Context) (err error) {
-	c.restores, err = c.restoreSnapshot(ctx, c.seat, c.pki)
+	c.restores, err = c.restoreSnapshot(ctx, c.assigned, c.pki)
 	if err != nil {
 		return err
 	}
@@ -135,8 +135,8 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 	var peer *etcd.Client
 	if !c.ExternalEtcd {
 		// kubeadm keeps a certificate that it finds, provided that it has these names.
-		names := append([]string{c.seat.NodeName, "localhost", "127.0.0.1", "::1"}, settings.Etcd.Local.PeerCertSANs...)
-		peer, err = c.pki.issuePeer(c.seat, names...)
+		names := append([]string{c.assigned.NodeName, "localhost", "127.0.0.1", "::1"}, settings.Etcd.Local.PeerCertSANs...)
+		peer, err = c.pki.issuePeer(c.assigned, names...)
 		if err != nil {
 			return err
 		}
@@ -155,7 +155,7 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 	}
 	if !c.ExternalEtcd {
 		written := false
-		err := c.runEtcd(ctx, c.seat, peer, c.EtcdEndpoints, c.restores, func(b bootstrap) error {
+		err := c.runEtcd(ctx, c.assigned, peer, c.EtcdEndpoints, c.restores, func(b bootstrap) error {
 			// A changed manifest would restart an etcd that no longer looks at these settings.
 			if written && b.hasData {
 				return nil
@@ -170,9 +170,10 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// Only now, because an API server whose etcd is still a learner exits, and is then held back for minutes.
+	// Start the control plane only now, because an API server whose etcd is still a learner exits, and is then held back for
+	// minutes.
 	components := "control-plane all"
-	if c.seat.Drill {
+	if c.assigned.Drill {
 		// With no scheduler and no controllers, nothing in the snapshot runs: no operator, no CCM and no job.
 		components = "control-plane apiserver"
 	}
@@ -182,7 +183,7 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 	if err := c.await(ctx, func() error { return c.ready(ctx) }); err != nil {
 		return err
 	}
-	if c.seat.Founder {
+	if c.assigned.Founder {
 		if err := c.phases(ctx, "upload-config all", "bootstrap-token --skip-token-print", "addon all"); err != nil {
 			return err
 		}
@@ -228,7 +229,7 @@ func (c *controlPlane) writePatches(b bootstrap) error {
 	}
 	joins := c.ExternalEtcd || b.cluster == ""
 	for _, patch := range patches {
-		text, err := c.fill(path.Join(configDir, "patches", patch.Name()), c.seat, b.placeholders()...)
+		text, err := c.fill(path.Join(configDir, "patches", patch.Name()), c.assigned, b.placeholders()...)
 		if err != nil {
 			return err
 		}
@@ -255,7 +256,7 @@ func (c *controlPlane) writePatches(b bootstrap) error {
 }
 
 func (c *controlPlane) ownServer() string {
-	return netip.AddrPortFrom(c.seat.Address.Addr(), stateful.APIPort).String()
+	return netip.AddrPortFrom(c.assigned.Address.Addr(), stateful.APIPort).String()
 }
 
 func (c *controlPlane) get(ctx context.Context, server, path string) ([]byte, error) {

@@ -37,7 +37,7 @@ func master(t *testing.T, served string) *controlPlane {
 		m.write(configDir+"/kubeadm-cluster.yaml",
 			`{controlPlaneEndpoint: "first-${KUBERNETES_VERSION}", etcd: {local: {dataDir: "${DATA_DIR}"}}}`)))
 	return &controlPlane{Machine: m, ControlPlane: ControlPlane{Endpoint: api.Listener.Addr().String()}, admin: api.Client(),
-		seat: &stateful.Seat{Name: "masters-a", Address: netip.MustParsePrefix("127.0.0.1/8")}}
+		assigned: &stateful.Assignment{Name: "masters-a", Address: netip.MustParsePrefix("127.0.0.1/8")}}
 }
 
 // outcome returns kubeadm's config, or why there is none.
@@ -62,15 +62,15 @@ func TestAMasterTakesTheClustersOwnSettingsBeforeAnyOthers(t *testing.T) {
 	expect(master(t, ""), "503")
 
 	founder := master(t, "")
-	founder.seat.Founder = true
+	founder.assigned.Founder = true
 	expect(founder, "first-v1.99.0")
 	late := master(t, live)
-	late.seat.Founder = true
+	late.assigned.Founder = true
 	expect(late, "would start an empty one beside it")
 	late.EtcdEndpoints = []string{"https://127.0.0.1:1"}
 	expect(late, "controlPlaneEndpoint: live")
 	halfway := master(t, live)
-	halfway.seat.Founder = true
+	halfway.assigned.Founder = true
 	must.Do(halfway.write(halfway.DataDir+"/member/wal/0.wal", ""))
 	expect(halfway, "controlPlaneEndpoint: live")
 

@@ -44,12 +44,12 @@ func (c *controlPlane) writeConfig(ctx context.Context) (settings *kubeadm.Setti
 		return settings, fault.Invalid("ClusterUnsuitable", "certificatesDir is %q and the keys are in %s: "+fix,
 			settings.CertificatesDir, pkiDir)
 	}
-	if old := settings.ControlPlaneEndpoint; c.seat.Drill || c.isGone(ctx, old) {
+	if old := settings.ControlPlaneEndpoint; c.assigned.Drill || c.isGone(ctx, old) {
 		c.say("the address %s is no longer this cluster's, so %s is used", old, c.Endpoint)
 		shared = strings.ReplaceAll(shared, old, c.Endpoint)
 	}
-	// Before the member has a vote, which the API may need in order to serve these again.
-	if !c.seat.Founder {
+	// Save the settings before the member gets a vote. From then on the API may be down until this member runs.
+	if !c.assigned.Founder {
 		if err := c.write(path.Join(c.DataDir, savedSettings), shared); err != nil {
 			return settings, err
 		}
@@ -93,18 +93,18 @@ func (c *controlPlane) isGone(ctx context.Context, endpoint string) bool {
 func (c *controlPlane) findSettings(ctx context.Context) (string, error) {
 	saved, unsaved := os.ReadFile(c.path(c.DataDir, savedSettings))
 	if unsaved != nil {
-		if err := c.awaitFounder(ctx, c.seat); err != nil {
+		if err := c.awaitFounder(ctx, c.assigned); err != nil {
 			return "", err
 		}
 	}
 	servers := []string{c.Endpoint}
-	for _, peer := range c.seat.Peers {
+	for _, peer := range c.assigned.Peers {
 		servers = append(servers, netip.AddrPortFrom(peer, stateful.APIPort).String())
 	}
 	var causes []error
 	for _, server := range servers {
 		settings, err := c.readSettings(ctx, server, kubeadm.Cluster, kubeadm.Kubelet)
-		if err == nil && c.seat.Founder && !c.ExternalEtcd && len(c.EtcdEndpoints) == 0 && !c.hasEtcdData() {
+		if err == nil && c.assigned.Founder && !c.ExternalEtcd && len(c.EtcdEndpoints) == 0 && !c.hasEtcdData() {
 			return "", fault.Invalid("ClusterExists", "a cluster already answers at %s, and this member would start an empty one beside it: "+
 				"set spec.existingCluster to join it, and then terminate this machine", server)
 		} else if err == nil {
@@ -116,14 +116,14 @@ func (c *controlPlane) findSettings(ctx context.Context) (string, error) {
 		c.say("no API server answers, so the settings saved on the volume are used")
 		return string(saved), nil
 	}
-	if !c.seat.Founder && !c.restores {
+	if !c.assigned.Founder && !c.restores {
 		return "", causes[0]
 	}
 	version, err := c.Run(ctx, "kubeadm", "version", "--output=short")
 	if err != nil {
 		return "", err
 	}
-	return c.fill(path.Join(configDir, "kubeadm-cluster.yaml"), c.seat, "${KUBERNETES_VERSION}", strings.TrimSpace(version))
+	return c.fill(path.Join(configDir, "kubeadm-cluster.yaml"), c.assigned, "${KUBERNETES_VERSION}", strings.TrimSpace(version))
 }
 
 func (c *controlPlane) readSettings(ctx context.Context, server string, sources ...kubeadm.Source) (string, error) {

@@ -98,14 +98,14 @@ func renameDurably(from, path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// fill returns a config file with its placeholders replaced: those of the seat, and more as name, value, ….
-func (m *Machine) fill(name string, seat *stateful.Seat, more ...string) (string, error) {
+// fill returns a config file with its placeholders replaced: those of the assignment, and more as name, value, ….
+func (m *Machine) fill(name string, assigned *stateful.Assignment, more ...string) (string, error) {
 	text, err := os.ReadFile(m.path(name))
 	if err != nil {
 		return "", fault.Invalid("ConfigMissing", "the user data must write this config: %v", err)
 	}
 	return strings.NewReplacer(append([]string{
-		"${MEMBER_NAME}", seat.Name, "${MEMBER_ADDRESS}", seat.Address.Addr().String(), "${DATA_DIR}", m.path(m.DataDir),
-		"${NODE_NAME}", seat.NodeName, "${NODE_ADDRESS}", seat.PrimaryAddress.String(), "${PROVIDER_ID}", seat.ProviderID,
+		"${MEMBER_NAME}", assigned.Name, "${MEMBER_ADDRESS}", assigned.Address.Addr().String(), "${DATA_DIR}", m.path(m.DataDir),
+		"${NODE_NAME}", assigned.NodeName, "${NODE_ADDRESS}", assigned.PrimaryAddress.String(), "${PROVIDER_ID}", assigned.ProviderID,
 	}, more...)...).Replace(string(text)), nil
 }

@@ -54,8 +54,8 @@ RestartSec=15
 
 // Maintain looks after a master that has started, until ctx ends. It needs no operator, and the cloud only for external etcd.
 func (m *Machine) Maintain(ctx context.Context, options ControlPlane) error {
-	c := &controlPlane{Machine: m, ControlPlane: options, seat: m.heldSeat(), pki: keys{}}
-	if c.seat == nil || !m.HasStarted() {
+	c := &controlPlane{Machine: m, ControlPlane: options, assigned: m.savedAssignment(), pki: keys{}}
+	if c.assigned == nil || !m.HasStarted() {
 		return errors.New("this machine is no master yet: run `member control-plane`")
 	}
 	for reason := ""; ctx.Err() == nil; {
@@ -106,11 +106,11 @@ func (c *controlPlane) maintain(ctx context.Context) error {
 func (c *controlPlane) inTurn(ctx context.Context, api client.Client, work func(context.Context) error) error {
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: turnLease}}
 	err := api.Get(ctx, client.ObjectKeyFromObject(lease), lease)
-	if holder := cluster.LiveHolder(lease, time.Now()); holder != nil && holder.Identity != c.seat.Name {
+	if holder := cluster.LiveHolder(lease, time.Now()); holder != nil && holder.Identity != c.assigned.Name {
 		return fmt.Errorf("it is the turn of %s", holder.Identity)
 	}
 	lease.Spec = coordinationv1.LeaseSpec{
-		HolderIdentity: &c.seat.Name, RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(turnDuration.Seconds())),
+		HolderIdentity: &c.assigned.Name, RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(turnDuration.Seconds())),
 	}
 	if apierrors.IsNotFound(err) {
 		err = api.Create(ctx, lease)

@@ -48,7 +48,7 @@ func (c *controlPlane) completeCluster(ctx context.Context) error {
 
 func (c *controlPlane) annotateNode(ctx context.Context, api client.Client, key, value string) error {
 	var node corev1.Node
-	if err := api.Get(ctx, client.ObjectKey{Name: c.seat.NodeName}, &node); err != nil || node.Annotations[key] == value {
+	if err := api.Get(ctx, client.ObjectKey{Name: c.assigned.NodeName}, &node); err != nil || node.Annotations[key] == value {
 		return err
 	}
 	return api.Patch(ctx, &node, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, key, value)))

@@ -182,7 +182,7 @@ func (c *controlPlane) restartComponents(ctx context.Context, validity time.Dura
 	case renewed.IsZero():
 		return err
 	case time.Since(renewed) > validity/6, c.ready(ctx) != nil:
-		// It cannot wait for the others any longer, or there is no service to keep up.
+		// Restart without waiting for a turn: the old certificate ends soon, or this API server is down anyway.
 		return errors.Join(err, c.restart(apiServer))
 	}
 	return errors.Join(err, c.restartInTurn(ctx))

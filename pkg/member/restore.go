@@ -32,24 +32,24 @@ const (
 
 // restoreSnapshot gives the founder of a restore its database, and reports whether this member is about to start from that.
 // etcd has no log yet, so it starts a new cluster, on what the database has.
-func (m *Machine) restoreSnapshot(ctx context.Context, seat *stateful.Seat, pki keys) (founds bool, _ error) {
-	if seat.RestoreID == "" || m.hasEtcdData() {
+func (m *Machine) restoreSnapshot(ctx context.Context, assigned *stateful.Assignment, pki keys) (founds bool, _ error) {
+	if assigned.RestoreID == "" || m.hasEtcdData() {
 		return false, nil
 	}
 	database := m.path(m.DataDir, "member", "snap", "db")
 	err := m.await(ctx, func() error {
-		// It is read for each attempt, since another run of the command renews the link.
-		order, err := m.Cloud.Order(ctx, seat)
+		// Read the order for each attempt, since another run of `etcd restore` renews its link.
+		order, err := m.Cloud.Order(ctx, assigned)
 		if err != nil {
 			return err
-		} else if order.ID != seat.RestoreID {
-			return fault.New("OrderReplaced", "this volume is of restore %s, and restore %s has begun since", seat.RestoreID, order.ID)
+		} else if order.ID != assigned.RestoreID {
+			return fault.New("OrderReplaced", "this volume is of restore %s, and restore %s has begun since", assigned.RestoreID, order.ID)
 		}
-		if order.Founder != seat.Name {
+		if order.Founder != assigned.Name {
 			return m.awaitRestored(ctx, order.Founder)
 		}
 		// Once others have served, this volume is a second one, and must not start a second cluster.
-		founds = len(seat.Restored) == 0
+		founds = len(assigned.Restored) == 0
 		if _, err := os.Stat(database); err == nil || !founds {
 			return nil
 		}
@@ -101,7 +101,7 @@ func (m *Machine) writeDatabase(snapshot io.Reader, database string) error {
 	var documents []string
 	for i, value := range values {
 		var holder corev1.ConfigMap
-		// It may be missing, or encrypted by the API servers.
+		// Skip a ConfigMap that is missing, or that the API servers have encrypted.
 		if _, _, err := serializer.NewCodecFactory(cluster.Scheme).UniversalDeserializer().Decode(value, nil, &holder); err == nil {
 			documents = append(documents, holder.Data[sources[i].Key])
 		}
@@ -126,9 +126,9 @@ func (b bootstrap) restoreSettings() [][2]string {
 	return [][2]string{{"initial-cluster-token", "restore-" + b.restoreID}, {"snapshot-count", strconv.Itoa(restoreSnapshotCount)}}
 }
 
-func (m *Machine) markRestored(ctx context.Context, seat *stateful.Seat) error {
-	if seat.RestoreID == "" {
+func (m *Machine) markRestored(ctx context.Context, assigned *stateful.Assignment) error {
+	if assigned.RestoreID == "" {
 		return nil
 	}
-	return m.await(ctx, func() error { return m.Cloud.MarkRestored(ctx, seat) })
+	return m.await(ctx, func() error { return m.Cloud.MarkRestored(ctx, assigned) })
 }

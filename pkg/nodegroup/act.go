@@ -159,7 +159,7 @@ func (a Actor) drain(ctx context.Context, o *Observation, departures []Departure
 	drains, done := make([]drain.Progress, len(departures)), make([]bool, len(departures))
 	err := inParallel(len(departures), func(i int) (err error) {
 		if len(departures[i].Nodes) == 0 {
-			// It may have registered since the cache was read. The next plan then decides anew.
+			// Ask the API server, since a Node may have registered after the cache was read. The next plan then decides anew.
 			live, err := liveNodes()
 			if err == nil && len(live.Of(departures[i].Instance)) > 0 {
 				return group.ErrStale

@@ -16,14 +16,14 @@ type leaving struct {
 
 func (l leaving) machines() (ms machines) {
 	for _, d := range l.departures {
-		ms = append(ms, d.Machine)
+		ms = append(ms, &d.Machine)
 	}
 	return ms
 }
 
 func (l *leaving) add(d Departure) {
 	if d.inControlPlane() {
-		l.controlPlane = append(l.controlPlane, d.Machine)
+		l.controlPlane = append(l.controlPlane, &d.Machine)
 	} else {
 		l.departures = append(l.departures, d)
 	}
@@ -35,7 +35,7 @@ type headroom struct {
 	inZone map[string]int
 }
 
-func (h *headroom) take(m Machine) {
+func (h *headroom) take(m *Machine) {
 	if m.Ready {
 		h.spare--
 		h.inZone[m.Zone]--
@@ -45,15 +45,15 @@ func (h *headroom) take(m Machine) {
 // departures picks the machines to drain. It decides anew in each pass, so a drain that has begun stops if a successor fails meanwhile.
 func (o *Observation) departures(s size, r rollout, restored machines, next replacements) (l leaving) {
 	// Machines that the admin has removed or cordoned go at once.
-	for _, m := range slices.Concat(s.removed, s.excess.where(Machine.cordonedByAdmin)) {
-		l.add(Departure{Machine: m})
+	for _, m := range slices.Concat(s.removed, s.excess.where((*Machine).cordonedByAdmin)) {
+		l.add(Departure{Machine: *m})
 	}
 	for _, m := range next.inPlace {
-		l.add(Departure{Machine: m, Successor: true})
+		l.add(Departure{Machine: *m, Successor: true})
 	}
 	excess, surged := s.excess.has(), s.surged.without(restored)
 	for _, m := range slices.Concat(s.staying, s.excess, surged).without(l.machines()).where(o.interrupted) {
-		l.add(Departure{Machine: m, Successor: !excess(m), DrainOnly: o.Cloud.External})
+		l.add(Departure{Machine: *m, Successor: !excess(m), DrainOnly: o.Cloud.External})
 	}
 
 	gone := l.machines()
@@ -65,7 +65,7 @@ func (o *Observation) departures(s size, r rollout, restored machines, next repl
 	for _, m := range s.excess.without(gone) {
 		if !m.Ready || room.spare > 0 {
 			room.take(m)
-			l.add(Departure{Machine: m})
+			l.add(Departure{Machine: *m})
 		}
 	}
 	if len(restored) > 0 {
@@ -78,13 +78,13 @@ func (o *Observation) departures(s size, r rollout, restored machines, next repl
 
 // releaseSurged lets go of as many surged machines as the Ready Nodes can stand in for. The rest wait.
 func (o *Observation) releaseSurged(l *leaving, s size, r rollout, surged machines, room headroom) {
-	surged = surged.sorted(func(a, b Machine) int {
+	surged = surged.sorted(func(a, b *Machine) int {
 		return cmp.Or(trueFirst(a.Phase == Draining, b.Phase == Draining),
 			trueFirst(a.Surge.Cause != provider.CauseOutdated, b.Surge.Cause != provider.CauseOutdated),
 			a.Surge.Since.Compare(b.Surge.Since), oldestFirst(a, b))
 	})
 	// A misplaced machine stays until its successor is launched, because zonesToRefill narrows the zones only while it exists.
-	early := surged.where(func(m Machine) bool { return m.Surge.Cause == provider.CauseMisplaced && s.missing() > 0 })
+	early := surged.where(func(m *Machine) bool { return m.Surge.Cause == provider.CauseMisplaced && s.missing() > 0 })
 	surged = surged.without(early)
 	kept := o.zonesToKeep(s)
 	unproven := !r.proven && s.staying.count(isReady) < s.target
@@ -95,19 +95,19 @@ func (o *Observation) releaseSurged(l *leaving, s size, r rollout, surged machin
 			l.waiting = append(l.waiting, m)
 		default:
 			room.take(m)
-			l.add(Departure{Machine: m})
+			l.add(Departure{Machine: *m})
 		}
 	}
 
 	// A machine that is not Ready also waits for a Ready successor. If the network is at fault, none comes, and so it is kept.
 	// Failed successors are terminated before the original, which may hold pods and their data.
-	dead := surged.where(func(m Machine) bool { return !m.Ready }).sorted(func(a, b Machine) int {
+	dead := surged.where(func(m *Machine) bool { return !m.Ready }).sorted(func(a, b *Machine) int {
 		return cmp.Or(trueFirst(len(a.Nodes) == 0, len(b.Nodes) == 0), trueFirst(a.Phase == Draining, b.Phase == Draining), newestFirst(a, b))
 	})
-	awaited := s.missing() + r.successors.count(func(m Machine) bool { return !m.Ready })
+	awaited := s.missing() + r.successors.count(func(m *Machine) bool { return !m.Ready })
 	spare := dead.first(len(dead) - max(0, awaited-len(l.waiting)))
 	for _, m := range spare {
-		l.add(Departure{Machine: m})
+		l.add(Departure{Machine: *m})
 	}
 	l.waiting = slices.Concat(l.waiting, dead.without(spare), early)
 }

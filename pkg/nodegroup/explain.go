@@ -55,13 +55,13 @@ func (o *Observation) wait(s size, r rollout, l leaving) *fault.Fault {
 		return fault.New("ScalingDown", "going from %d machines to %d", len(o.Machines), s.target)
 	case rolling, s.surged.any(isOutdated):
 		return fault.New("RollingOut", "%d machines to replace, %d at a time%s", outdated, r.surge, o.progress(s, l))
-	case len(s.surged)+len(l.departures) > 0, s.staying.any(Machine.requested):
+	case len(s.surged)+len(l.departures) > 0, s.staying.any((*Machine).requested):
 		return fault.New("Replacing", "replacing %s%s", firstReplaced(s, l), o.progress(s, l))
 	case ready < s.target && !o.all().any(o.overdue) && o.Cloud.LaunchFailure == nil && len(o.SpecProblems) == 0:
 		return fault.New(reasonWaitingForNodes, "%d of %d machines are Ready Nodes", ready, s.target)
 	case outdated > 0 && o.Group.Spec.Rollout.Paused:
 		return fault.New(group.ReasonPaused, "%d machines are outdated, and spec.rollout.paused is true", outdated)
-	case !r.nextWindow.IsZero() && s.staying.any(func(m Machine) bool { return m.Outdated && !m.Aged }):
+	case !r.nextWindow.IsZero() && s.staying.any(func(m *Machine) bool { return m.Outdated && !m.Aged }):
 		// Machines that are only past their maximum age do not count. Some always are, so the group would hardly ever be Ready.
 		return fault.New(group.ReasonOutsideWindow, "%d machines are outdated, and the next of spec.rollout.windows opens at %s",
 			outdated, timestamp(r.nextWindow))
@@ -70,7 +70,7 @@ func (o *Observation) wait(s size, r rollout, l leaving) *fault.Fault {
 }
 
 func firstReplaced(s size, l leaving) string {
-	m := slices.Concat(s.surged, l.machines(), s.staying.where(Machine.requested))[0]
+	m := slices.Concat(s.surged, l.machines(), s.staying.where((*Machine).requested))[0]
 	switch {
 	case m.Notice != nil:
 		return fmt.Sprintf("instance %s, for which the cloud has announced %s", m.ID, m.Notice.Event)
@@ -94,7 +94,7 @@ func (o *Observation) awaited(s size) string {
 	if zones := o.stranded(s); len(zones) > 0 {
 		return fmt.Sprintf("a machine in zone %s. To give up that zone, take it, or its subnet, out of the spec", zones[0])
 	}
-	if notReady := s.staying.where(func(m Machine) bool { return !m.Ready }); len(notReady) > 0 {
+	if notReady := s.staying.where(func(m *Machine) bool { return !m.Ready }); len(notReady) > 0 {
 		if notReady[0].Starting {
 			return fmt.Sprintf("the start-up taint %s to be lifted from Node %s", o.startupTaint(notReady[0]), notReady[0].Nodes[0].Name)
 		}
@@ -121,7 +121,7 @@ func (o *Observation) notReady(ms machines, f provider.Failure) (problems []*fau
 			"or annotate single Nodes %s=%s", o.down(), len(o.Machines), o.Nodes.NotReady, len(o.Nodes.All),
 			v1alpha1.RetireAnnotation, v1alpha1.RetireReplace))
 	}
-	for _, m := range ms.where(func(m Machine) bool { return len(m.Nodes) > 0 && (o.overdue(m) || o.needsRepair(m)) }) {
+	for _, m := range ms.where(func(m *Machine) bool { return len(m.Nodes) > 0 && (o.overdue(m) || o.needsRepair(m)) }) {
 		if m.Starting {
 			problems = append(problems, fault.New("StartupTaintStays", "Node %s, instance %s, still has the start-up taint %s: "+
 				"check the agent that should lift it", m.Nodes[0].Name, m.ID, o.startupTaint(m)))
@@ -159,18 +159,18 @@ func (o *Observation) failed(f provider.Failure) []*fault.Fault {
 
 // blocked names the machines that should go and never will by themselves.
 func blocked(s size) (problems []*fault.Fault) {
-	for _, m := range s.staying.where(func(m Machine) bool { return m.inControlPlane() && (m.Outdated || m.requested()) }) {
+	for _, m := range s.staying.where(func(m *Machine) bool { return m.inControlPlane() && (m.Outdated || m.requested()) }) {
 		problems = append(problems, inControlPlane(m))
 	}
 	return problems
 }
 
-func inControlPlane(m Machine) *fault.Fault {
+func inControlPlane(m *Machine) *fault.Fault {
 	return fault.Invalid("ControlPlaneNode", "Node %s is in the control plane, so instance %s is not terminated", m.Nodes[0].Name, m.ID)
 }
 
 func (o *Observation) warnings() (warnings []*fault.Fault) {
-	for _, m := range o.all().where(func(m Machine) bool { return m.retire() != "" && !m.requested() }) {
+	for _, m := range o.all().where(func(m *Machine) bool { return m.retire() != "" && !m.requested() }) {
 		warnings = append(warnings, fault.Invalid("InvalidAnnotation", "Node %s has the annotation %s=%.40q: set it to %s or %s",
 			m.Nodes[0].Name, v1alpha1.RetireAnnotation, m.retire(), v1alpha1.RetireReplace, v1alpha1.RetireRemove))
 	}

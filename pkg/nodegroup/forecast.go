@@ -57,13 +57,16 @@ func Forecast(o *Observation) group.Forecast {
 type simulation struct {
 	Observation
 	forecast group.Forecast
-	existed  func(Machine) bool
+	existed  func(*Machine) bool
 	launched int
 }
 
 func newSimulation(o *Observation) *simulation {
 	s := &simulation{Observation: *o, existed: o.all().has()}
-	s.Machines, s.Group = slices.Clone(o.Machines), o.Group.DeepCopy()
+	s.Machines, s.Group = nil, o.Group.DeepCopy()
+	for _, m := range o.Machines {
+		s.Machines = append(s.Machines, new(*m))
+	}
 	// A window and the wait after a failure only put things off.
 	s.Group.Spec.Rollout.Windows = nil
 	s.Cloud.Exists, s.Cloud.LaunchFailure, s.Cloud.Record.Failure = true, nil, provider.Failure{}
@@ -83,7 +86,7 @@ func (s *simulation) wave() (happened bool) {
 		happened = true
 	}
 	joined := s.join()
-	if replacedInPlace || joined && s.all().any(func(m Machine) bool { return m.Surge != nil }) {
+	if replacedInPlace || joined && s.all().any(func(m *Machine) bool { return m.Surge != nil }) {
 		s.forecast.Waves++
 	}
 	return happened || joined
@@ -116,12 +119,12 @@ func (s *simulation) follow(plan Plan) (changed bool) {
 }
 
 func (s *simulation) counted() int {
-	return s.all().count(func(m Machine) bool { return m.Surge == nil })
+	return s.all().count(func(m *Machine) bool { return m.Surge == nil })
 }
 
 func (s *simulation) setSurge(ids []string, surge *provider.Surge) {
-	for i := range s.all() {
-		if m := &s.all()[i]; slices.Contains(ids, m.ID) {
+	for _, m := range s.Machines {
+		if slices.Contains(ids, m.ID) {
 			m.Surge = surge
 			m.Phase = m.phase()
 		}
@@ -137,11 +140,11 @@ func (s *simulation) terminate(d Departure) {
 		// If this upsets the mix, the cloud begins to restore it, and we take over.
 		s.Cloud.Share = &provider.Share{OnDemand: share.OnDemand, Moving: true}
 	}
-	s.end(d.Machine, replaced)
+	s.end(&d.Machine, replaced)
 }
 
-func (s *simulation) end(gone Machine, replaced bool) {
-	s.Machines = slices.DeleteFunc(s.Machines, func(m Machine) bool { return m.ID == gone.ID })
+func (s *simulation) end(gone *Machine, replaced bool) {
+	s.Machines = slices.DeleteFunc(s.Machines, func(m *Machine) bool { return m.ID == gone.ID })
 	if !s.existed(gone) {
 		return
 	}
@@ -171,15 +174,14 @@ func (s *simulation) launch(zones []string) {
 		instance.Zone = slices.MinFunc(zones, func(a, b string) int { return cmp.Compare(inZone[a], inZone[b]) })
 	}
 	if s.Cloud.Share != nil {
-		instance.Spot = s.all().count(func(m Machine) bool { return m.Surge == nil && !m.Spot }) >= s.quota(false, int(s.Cloud.Capacity))
+		instance.Spot = s.all().count(func(m *Machine) bool { return m.Surge == nil && !m.Spot }) >= s.quota(false, int(s.Cloud.Capacity))
 	}
-	s.Machines = append(s.Machines, Machine{Instance: instance, NotReadySince: s.Now})
+	s.Machines = append(s.Machines, &Machine{Instance: instance, NotReadySince: s.Now})
 }
 
 // join makes a Ready Node of every machine that counts towards the capacity, and reports whether one was not.
 func (s *simulation) join() (joined bool) {
-	for i := range s.all() {
-		m := &s.all()[i]
+	for _, m := range s.Machines {
 		if m.Surge != nil || m.Ready && !m.Launching {
 			continue
 		}
@@ -192,14 +194,14 @@ func (s *simulation) join() (joined bool) {
 	return joined
 }
 
-// extrapolate ends a rollout that has come to its steady pace.
+// extrapolate ends a rollout that has settled into equal waves.
 func (s *simulation) extrapolate() {
-	waiting := s.all().where(func(m Machine) bool {
+	waiting := s.all().where(func(m *Machine) bool {
 		return m.Surge == nil && !m.inControlPlane() && (m.requested() || m.Outdated && !s.Group.Spec.Rollout.Paused)
 	})
-	surged := s.all().where(func(m Machine) bool { return m.Surge != nil })
-	pace := s.Group.Spec.Rollout.Surge(s.Cloud.Capacity)
-	s.forecast.Waves += (len(waiting) + pace - 1) / pace
+	surged := s.all().where(func(m *Machine) bool { return m.Surge != nil })
+	perWave := s.Group.Spec.Rollout.Surge(s.Cloud.Capacity)
+	s.forecast.Waves += (len(waiting) + perWave - 1) / perWave
 	for _, m := range slices.Concat(surged, waiting) {
 		s.end(m, true)
 	}

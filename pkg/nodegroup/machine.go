@@ -53,15 +53,15 @@ type Machine struct {
 // findMachines joins the cloud's instances with their Nodes, and notes since when each without one has been so.
 func (o *Observation) findMachines() {
 	before, maxAge := o.Memory.WithoutNode, o.Group.Spec.Rollout.AgeLimit()
-	o.Machines, o.Memory.WithoutNode = make([]Machine, len(o.Cloud.Instances)), map[string]time.Time{}
+	o.Machines, o.Memory.WithoutNode = make([]*Machine, len(o.Cloud.Instances)), map[string]time.Time{}
 	for i, instance := range o.Cloud.Instances {
-		m := &o.Machines[i]
-		m.Instance = instance
+		m := &Machine{Instance: instance}
+		o.Machines[i] = m
 		if o.Nodes != nil {
 			m.Nodes = o.Nodes.Of(instance)
 		}
 		usable := slices.ContainsFunc(m.Nodes, node.Usable)
-		m.Starting = usable && o.startupTaint(*m) != ""
+		m.Starting = usable && o.startupTaint(m) != ""
 		m.Ready = usable && !m.Starting
 		m.Phase = m.phase()
 		m.Aged = !m.Outdated && maxAge > 0 && !m.LaunchedAt.IsZero() && o.Now.Sub(m.LaunchedAt) >= maxAge
@@ -100,36 +100,36 @@ func notReadySince(n *corev1.Node) time.Time {
 }
 
 // retire is what the admin asks for in the annotation.
-func (m Machine) retire() (value string) {
+func (m *Machine) retire() (value string) {
 	for _, n := range m.Nodes {
 		value = cmp.Or(value, n.Annotations[v1alpha1.RetireAnnotation])
 	}
 	return value
 }
 
-func (m Machine) requested() bool {
+func (m *Machine) requested() bool {
 	return m.retire() == v1alpha1.RetireReplace || m.retire() == v1alpha1.RetireRemove
 }
 
-func (m Machine) cordoned() bool {
+func (m *Machine) cordoned() bool {
 	return slices.ContainsFunc(m.Nodes, func(n *corev1.Node) bool { return n.Spec.Unschedulable })
 }
 
-func (m Machine) cordonedByAdmin() bool { return slices.ContainsFunc(m.Nodes, drain.CordonedByOther) }
+func (m *Machine) cordonedByAdmin() bool { return slices.ContainsFunc(m.Nodes, drain.CordonedByOther) }
 
-func (m Machine) inControlPlane() bool { return slices.ContainsFunc(m.Nodes, cluster.InControlPlane) }
+func (m *Machine) inControlPlane() bool { return slices.ContainsFunc(m.Nodes, cluster.InControlPlane) }
 
-func (m Machine) markedByAutoscaler() bool {
+func (m *Machine) markedByAutoscaler() bool {
 	return slices.ContainsFunc(m.Nodes, func(n *corev1.Node) bool { return node.HasTaint(n, autoscalerTaint) })
 }
 
-func isReady(m Machine) bool    { return m.Ready }
-func isOutdated(m Machine) bool { return m.Outdated }
+func isReady(m *Machine) bool    { return m.Ready }
+func isOutdated(m *Machine) bool { return m.Outdated }
 
 // machines is a list with the few operations that the plan needs. None of them changes the list.
-type machines []Machine
+type machines []*Machine
 
-func (ms machines) where(holds func(Machine) bool) (found machines) {
+func (ms machines) where(holds func(*Machine) bool) (found machines) {
 	for _, m := range ms {
 		if holds(m) {
 			found = append(found, m)
@@ -138,7 +138,7 @@ func (ms machines) where(holds func(Machine) bool) (found machines) {
 	return found
 }
 
-func (ms machines) count(holds func(Machine) bool) (n int) {
+func (ms machines) count(holds func(*Machine) bool) (n int) {
 	for _, m := range ms {
 		if holds(m) {
 			n++
@@ -147,7 +147,7 @@ func (ms machines) count(holds func(Machine) bool) (n int) {
 	return n
 }
 
-func (ms machines) any(holds func(Machine) bool) bool { return slices.ContainsFunc(ms, holds) }
+func (ms machines) any(holds func(*Machine) bool) bool { return slices.ContainsFunc(ms, holds) }
 
 // first returns at most n.
 func (ms machines) first(n int) machines { return ms[:min(max(n, 0), len(ms))] }
@@ -160,29 +160,29 @@ func (ms machines) ids() (ids []string) {
 }
 
 // has returns a test for being in the list.
-func (ms machines) has() func(Machine) bool {
+func (ms machines) has() func(*Machine) bool {
 	listed := make(map[string]bool, len(ms))
 	for _, m := range ms {
 		listed[m.ID] = true
 	}
-	return func(m Machine) bool { return listed[m.ID] }
+	return func(m *Machine) bool { return listed[m.ID] }
 }
 
 func (ms machines) without(others machines) machines {
 	listed := others.has()
-	return ms.where(func(m Machine) bool { return !listed(m) })
+	return ms.where(func(m *Machine) bool { return !listed(m) })
 }
 
-func (ms machines) sorted(compare func(a, b Machine) int) machines {
+func (ms machines) sorted(compare func(a, b *Machine) int) machines {
 	return slices.SortedStableFunc(slices.Values(ms), compare)
 }
 
 // oldestFirst takes a machine that the cloud cannot describe yet for the newest.
-func oldestFirst(a, b Machine) int {
+func oldestFirst(a, b *Machine) int {
 	return cmp.Or(trueFirst(!a.LaunchedAt.IsZero(), !b.LaunchedAt.IsZero()), a.LaunchedAt.Compare(b.LaunchedAt), cmp.Compare(a.ID, b.ID))
 }
 
-func newestFirst(a, b Machine) int { return oldestFirst(b, a) }
+func newestFirst(a, b *Machine) int { return oldestFirst(b, a) }
 
 func trueFirst(a, b bool) int {
 	switch {
@@ -195,7 +195,7 @@ func trueFirst(a, b bool) int {
 }
 
 // byNeed puts first the machines that run no new pods anyway, and last those of the control plane.
-func byNeed(a, b Machine) int {
+func byNeed(a, b *Machine) int {
 	return cmp.Or(trueFirst(a.Phase == Draining, b.Phase == Draining), trueFirst(a.cordoned(), b.cordoned()),
 		trueFirst(len(a.Nodes) == 0, len(b.Nodes) == 0), trueFirst(!a.Ready, !b.Ready),
 		trueFirst(!a.inControlPlane(), !b.inControlPlane()))
@@ -204,7 +204,7 @@ func byNeed(a, b Machine) int {
 // leastMissedFirst puts first the machines that run no new pods anyway. Of the rest it takes from the fullest zone, and
 // leaves the last of each zone to the end.
 func (ms machines) leastMissedFirst() machines {
-	ms = ms.sorted(func(a, b Machine) int {
+	ms = ms.sorted(func(a, b *Machine) int {
 		return cmp.Or(byNeed(a, b), trueFirst(a.Outdated, b.Outdated), oldestFirst(a, b))
 	})
 	// left is how many machines a zone still has when this one's turn comes.
@@ -213,7 +213,7 @@ func (ms machines) leastMissedFirst() machines {
 		inZone[m.Zone]++
 		left[m.ID] = inZone[m.Zone]
 	}
-	return ms.sorted(func(a, b Machine) int {
+	return ms.sorted(func(a, b *Machine) int {
 		return cmp.Or(byNeed(a, b), trueFirst(left[a.ID] > 1, left[b.ID] > 1), trueFirst(a.Outdated, b.Outdated), left[b.ID]-left[a.ID])
 	})
 }

@@ -43,7 +43,7 @@ func (o *Observation) marks(ms, successors machines, avoidOutdated bool) (change
 	return changes
 }
 
-func (o *Observation) labelsOf(m Machine, n *corev1.Node) map[string]string {
+func (o *Observation) labelsOf(m *Machine, n *corev1.Node) map[string]string {
 	labels := node.Labels(o.Group)
 	for key, value := range m.Labels {
 		labels[key] = cmp.Or(labels[key], value)

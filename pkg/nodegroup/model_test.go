@@ -195,11 +195,11 @@ func (m *model) check(o *Observation, plan Plan) {
 func (m *model) checkSurges(o *Observation, plan Plan) {
 	_, most := m.group.Bounds()
 	m.mostSurge = max(m.mostSurge, m.group.Spec.Rollout.Surge(min(max(o.Cloud.Capacity, m.group.Spec.MinSize), most)))
-	inFlight := o.all().count(func(x Machine) bool { return x.Ready && x.Surge != nil && x.Surge.Cause == provider.CauseOutdated })
-	down := o.all().count(func(x Machine) bool { return len(x.Nodes) > 0 && !x.Ready })
+	inFlight := o.all().count(func(x *Machine) bool { return x.Ready && x.Surge != nil && x.Surge.Cause == provider.CauseOutdated })
+	down := o.all().count(func(x *Machine) bool { return len(x.Nodes) > 0 && !x.Ready })
 	for _, surge := range plan.Surges {
 		m.seen[string(surge.Cause)]++
-		for _, x := range o.all().where(func(x Machine) bool { return slices.Contains(surge.IDs, x.ID) }) {
+		for _, x := range o.all().where(func(x *Machine) bool { return slices.Contains(surge.IDs, x.ID) }) {
 			switch {
 			case surge.Cause == provider.CauseOutdated && (m.broken || m.group.Spec.Rollout.Paused || !x.Outdated):
 				m.fail("%s is replaced unasked", x.ID)
@@ -225,7 +225,7 @@ func (m *model) checkFloor(o *Observation, plan Plan) {
 			asked = min(asked, raise.From)
 		}
 	}
-	asked -= int32(o.all().count(func(x Machine) bool { return x.Surge == nil && (x.retire() == "remove" || x.markedByAutoscaler()) }))
+	asked -= int32(o.all().count(func(x *Machine) bool { return x.Surge == nil && (x.retire() == "remove" || x.markedByAutoscaler()) }))
 	least, most := m.group.Bounds()
 	asked = min(max(asked, least), most)
 
@@ -237,11 +237,11 @@ func (m *model) checkFloor(o *Observation, plan Plan) {
 			m.fail("%s is drained, which leaves %d of %d Ready Nodes", x.ID, len(left), asked)
 		}
 		if x.Surge != nil && x.Surge.Cause == provider.CauseOutdated && !unavoidable && !x.requested() && !m.broken && asked >= 3 &&
-			!left.any(func(other Machine) bool { return other.Zone == x.Zone }) {
+			!left.any(func(other *Machine) bool { return other.Zone == x.Zone }) {
 			m.fail("%s is drained, which empties zone %s", x.ID, x.Zone)
 		}
 	}
-	for _, x := range o.all().where(func(x Machine) bool { return x.Notice != nil && x.Notice.At.Sub(m.now) < 10*time.Minute }) {
+	for _, x := range o.all().where(func(x *Machine) bool { return x.Notice != nil && x.Notice.At.Sub(m.now) < 10*time.Minute }) {
 		if !gone.has()(x) && !x.markedByAutoscaler() {
 			m.fail("%s is not drained before its interruption", x.ID)
 		}

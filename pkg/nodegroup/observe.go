@@ -63,7 +63,7 @@ type Observation struct {
 	Claim       provider.Claim
 
 	Cloud    provider.State
-	Machines []Machine
+	Machines []*Machine
 	Nodes    *node.Index
 
 	// SpecProblems keep the spec from being applied. UserData is then nil.
@@ -106,7 +106,7 @@ func Observe(ctx context.Context, from Sources, object *v1alpha1.NodeGroup, memo
 	if userDataProblem != nil {
 		o.SpecProblems = append(o.SpecProblems, userDataProblem)
 	}
-	// Otherwise the provider would speak of a value that stands in for the admin's.
+	// Skip the provider's problems if the spec did not decode, since they would name values that the admin never wrote.
 	if stored.Problem(object) == nil {
 		o.SpecProblems = append(o.SpecProblems, o.Cloud.Problems...)
 	}

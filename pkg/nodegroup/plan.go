@@ -21,8 +21,8 @@ const (
 // Plan is what to do now, in the order of its fields, and what is awaited and why.
 type Plan struct {
 	group.Outcome
-	// Hold asks for the finalizer, and Release lets the NodeGroup go without a change in the cloud.
-	Hold, Release bool
+	// RemoveFinalizer lets the NodeGroup go without a change in the cloud.
+	AddFinalizer, RemoveFinalizer bool
 	// Owned is true if the group exists in the cloud and is shown to be this cluster's.
 	Owned bool
 
@@ -84,8 +84,8 @@ func NewPlan(o *Observation) Plan {
 	if notOurs != nil && !handedBack {
 		return o.planNotOurs(plan, notOurs)
 	}
-	// Only now, so that a group that never reached the cloud can be deleted without reaching it.
-	plan.Owned, plan.Hold = o.Cloud.Exists, !o.deleting() && (o.Cloud.Exists || len(o.SpecProblems) == 0)
+	// A refused group that is not in the cloud gets no finalizer, so that it can be deleted while the cloud is unreachable.
+	plan.Owned, plan.AddFinalizer = o.Cloud.Exists, !o.deleting() && (o.Cloud.Exists || len(o.SpecProblems) == 0)
 	switch {
 	case o.deleting() && (o.Cloud.External || o.Cloud.Capacity == 0 && len(o.Machines) == 0):
 		return o.planDeletion(plan)
@@ -100,12 +100,12 @@ func (o *Observation) deleting() bool { return o.Group.DeletionTimestamp != nil 
 func (o *Observation) all() machines { return o.Machines }
 
 // overdue tells whether the machine's time to join is over and it is not a Ready Node.
-func (o *Observation) overdue(m Machine) bool {
+func (o *Observation) overdue(m *Machine) bool {
 	return !m.Ready && !m.LaunchedAt.IsZero() && o.Now.Sub(m.LaunchedAt) >= o.Group.JoinTimeout()
 }
 
 func (o *Observation) evidence() group.Evidence {
-	known := o.all().any(func(m Machine) bool { return m.Ready || m.Starting })
+	known := o.all().any(func(m *Machine) bool { return m.Ready || m.Starting })
 	return group.Evidence{Stored: o.Cloud.Record.Claim, Ours: o.Claim, Strangers: len(o.Machines) > 0, Known: known}
 }
 
@@ -119,7 +119,7 @@ func (o *Observation) tokenDue() bool {
 	if o.Seed == "" || o.Nodes == nil {
 		return false
 	}
-	joining := o.all().any(func(m Machine) bool { return len(m.Nodes) == 0 })
+	joining := o.all().any(func(m *Machine) bool { return len(m.Nodes) == 0 })
 	return o.Memory.TokenID != o.Seed.Token(o.Group.Name, o.Now).ID || joining && o.Now.Sub(o.Memory.TokenPublished) >= republishAfter
 }
 
@@ -144,12 +144,12 @@ func mayOutlive(why *fault.Fault) *fault.Fault {
 // planNotOurs changes nothing in the cloud.
 func (o *Observation) planNotOurs(plan Plan, why *fault.Fault) Plan {
 	unproven := why.Reason == group.ReasonUnproven
-	plan.Hold = unproven && !o.deleting()
+	plan.AddFinalizer = unproven && !o.deleting()
 	switch {
 	case o.deleting() && (unproven || why.Reason == group.ReasonRestored):
 		plan.Problems = append(plan.Problems, mayOutlive(why))
 	case o.deleting():
-		plan.Release = true
+		plan.RemoveFinalizer = true
 	case unproven && !o.all().any(o.overdue):
 		plan.Wait = fault.New(reasonWaitingForNodes, "0 of %d machines are Ready Nodes, and the group is left alone until one is",
 			len(o.Machines))
@@ -216,7 +216,7 @@ func (o *Observation) planMachines(plan Plan, claim provider.Claim) Plan {
 	plan.Settings.Fallback = o.fallback(r, failure)
 	plan.Restore, plan.Surges, plan.Departures = undo.restore.ids(), next.surges, leaving.departures
 	if len(undo.restore) == 0 {
-		// Not while restoring: the cloud takes a machine back only into one of the group's zones.
+		// Change no zone while restoring: the cloud takes a machine back only into one of the group's zones.
 		plan.Capacity, plan.Settings.Zones = s.lowerTo, o.zonesToRefill(s, next)
 	} else if undo.abandoned {
 		plan.IfNotRestored = new(o.capacityWith(len(undo.restore)))
@@ -225,7 +225,7 @@ func (o *Observation) planMachines(plan Plan, claim provider.Claim) Plan {
 	rest := o.all().without(leaving.machines())
 	plan.Undrain = nodesBeingDrained(rest)
 	if !o.deleting() {
-		idle := rest.where(func(m Machine) bool { return m.Phase != Draining })
+		idle := rest.where(func(m *Machine) bool { return m.Phase != Draining })
 		plan.Marks = o.marks(idle, r.successors, r.proven && r.mayStart)
 	}
 	plan.Outcome, plan.NextWindow = o.explain(plan.Outcome, s, r, failure, leaving), r.nextWindow

@@ -18,7 +18,7 @@ import (
 // nodeLinger is how long a Node may still read Ready after its machine has gone.
 const nodeLinger = 5 * time.Minute
 
-// Report is what a pass came to.
+// Report is the result of a pass.
 type Report struct {
 	group.Outcome
 	// Status has the numbers. WithConditions adds the rest.
@@ -27,14 +27,14 @@ type Report struct {
 	Finished bool
 }
 
-// Unobserved is the report of a pass that could not look. The numbers stay as they were.
+// Unobserved is the report of a pass that could not read the group. The numbers stay as they were.
 func Unobserved(object *v1alpha1.NodeGroup, err error) Report {
 	return Report{Outcome: group.Outcome{}.With(err), Status: *object.Status.DeepCopy()}
 }
 
 // NewReport joins what was seen, planned and done.
 func NewReport(o *Observation, plan Plan, result Result) Report {
-	r := Report{Outcome: plan.Outcome, Status: o.count(plan), Finished: plan.Release || result.Deleted}
+	r := Report{Outcome: plan.Outcome, Status: o.count(plan), Finished: plan.RemoveFinalizer || result.Deleted}
 	drains := slices.Clone(result.Drains)
 	for i, progress := range drains {
 		// A drain begins anew after each scale-up, which must not hide that it is blocked.

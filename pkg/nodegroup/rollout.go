@@ -11,7 +11,7 @@ import (
 const (
 	// firstBackoff is the wait after a rollout's first failure. It doubles with each, up to maxDoublings times.
 	firstBackoff = 10 * time.Minute
-	// After failed launches it stays shorter, because repairs wait for it too.
+	// The back-off stays shorter after failed launches, because repairs wait for it too.
 	maxDoublings, maxDoublingsOfLaunches = 6, 2
 )
 
@@ -40,7 +40,7 @@ func (o *Observation) rollout(s size) rollout {
 	if !r.mayStart && !settings.Paused && s.staying.any(isOutdated) {
 		r.nextWindow = windows.next(o.Now)
 	}
-	r.current = s.staying.where(func(m Machine) bool { return !m.Outdated })
+	r.current = s.staying.where(func(m *Machine) bool { return !m.Outdated })
 	ready, late := r.current.count(isReady), r.current.count(o.overdue)
 	wave := min(r.surge, len(r.current)+s.missing())
 	// Once the time to join is over, a majority is enough, since a single machine can fail for reasons of its own.
@@ -50,7 +50,7 @@ func (o *Observation) rollout(s size) rollout {
 	for _, m := range o.all().where(isReady) {
 		works[m.Revision] = true
 	}
-	r.joining = s.staying.where(func(m Machine) bool { return !m.Ready && (!m.Outdated || works[m.Revision] && !o.overdue(m)) })
+	r.joining = s.staying.where(func(m *Machine) bool { return !m.Ready && (!m.Outdated || works[m.Revision] && !o.overdue(m)) })
 	r.successors = s.staying.sorted(newestFirst).first(len(s.surged) - s.missing())
 	return r
 }
@@ -70,9 +70,9 @@ func (o *Observation) undo(s size, r rollout) undo {
 	if o.deleting() || !o.Cloud.Exists {
 		return u
 	}
-	healthy := s.surged.where(func(m Machine) bool { return m.Ready && m.Notice == nil && m.Surge.Cause != provider.CauseNotice })
+	healthy := s.surged.where(func(m *Machine) bool { return m.Ready && m.Notice == nil && m.Surge.Cause != provider.CauseNotice })
 	if lost := o.lostCapacity(s, r, healthy); lost > 0 {
-		u.restore, u.abandoned = healthy.where(func(m Machine) bool { return m.Phase == Surged }).first(lost), true
+		u.restore, u.abandoned = healthy.where(func(m *Machine) bool { return m.Phase == Surged }).first(lost), true
 		u.asked += int32(len(u.restore))
 	}
 	if len(u.restore) > 0 {
@@ -82,7 +82,7 @@ func (o *Observation) undo(s size, r rollout) undo {
 	if o.UserData == nil || s.target == 0 {
 		return u
 	}
-	u.restore = healthy.where(func(m Machine) bool {
+	u.restore = healthy.where(func(m *Machine) bool {
 		return !m.Outdated && !m.requested() && (m.Surge.Cause == provider.CauseOutdated || m.Surge.Cause == provider.CauseRequested)
 	})
 	if len(u.restore) > 0 {
@@ -106,7 +106,7 @@ func (o *Observation) lostCapacity(s size, r rollout, surged machines) int {
 	return 0
 }
 
-func (o *Observation) waitedTooLong(m Machine) bool {
+func (o *Observation) waitedTooLong(m *Machine) bool {
 	return m.Phase == Surged && o.Now.Sub(m.Surge.Since) >= o.Group.JoinTimeout()
 }
 
@@ -114,7 +114,7 @@ func (o *Observation) waitedTooLong(m Machine) bool {
 func (o *Observation) failure(r rollout, u undo) provider.Failure {
 	f := o.Cloud.Record.Failure
 	spec := cluster.Digest(fmt.Sprint(o.Cloud.Revision, "/", o.Group.Generation))
-	unproven := !r.proven && o.all().any(func(m Machine) bool { return m.Ready && m.Outdated })
+	unproven := !r.proven && o.all().any(func(m *Machine) bool { return m.Ready && m.Outdated })
 	if o.Cloud.Revision == "" && !u.abandoned {
 		return f
 	}
@@ -156,10 +156,10 @@ func (o *Observation) backingOff(f provider.Failure) bool {
 
 // fallback is the last spec that worked. The group launches it while the new one has failed, so that pods get Nodes.
 func (o *Observation) fallback(r rollout, f provider.Failure) *provider.Fallback {
-	working := o.all().where(func(m Machine) bool { return m.Ready && m.Outdated }).sorted(newestFirst)
+	working := o.all().where(func(m *Machine) bool { return m.Ready && m.Outdated }).sorted(newestFirst)
 	if f.Count == 0 || f.Retrying || r.proven || len(working) == 0 {
 		return nil
 	}
 	revision := working[0].Revision
-	return &provider.Fallback{Revision: revision, Like: working.where(func(m Machine) bool { return m.Revision == revision }).ids()}
+	return &provider.Fallback{Revision: revision, Like: working.where(func(m *Machine) bool { return m.Revision == revision }).ids()}
 }

@@ -18,7 +18,7 @@ func (o *Observation) quota(spot bool, target int) int {
 
 // ofKind leaves out the machines that go anyway, and those that the cloud cannot describe yet.
 func (ms machines) ofKind(spot bool) machines {
-	return ms.where(func(m Machine) bool { return m.Spot == spot && !m.Outdated && !m.LaunchedAt.IsZero() })
+	return ms.where(func(m *Machine) bool { return m.Spot == spot && !m.Outdated && !m.LaunchedAt.IsZero() })
 }
 
 // outdateByShare marks the machines that the share has no place for, at the size that the group is going to.
@@ -26,8 +26,7 @@ func (o *Observation) outdateByShare() {
 	if o.Cloud.Share == nil {
 		return
 	}
-	for i := range o.Machines {
-		m := &o.Machines[i]
+	for _, m := range o.Machines {
 		m.Outdated, m.OverShare = m.Outdated && !m.OverShare, false
 	}
 	s := o.size()
@@ -36,18 +35,15 @@ func (o *Observation) outdateByShare() {
 		kind, quota := s.staying.ofKind(spot), o.quota(spot, s.target)
 		// A group shrinks first, since removing machines may already give it the right share.
 		if o.Cloud.Share.Moving && len(s.excess) == 0 {
-			over = append(over, kind.where(func(m Machine) bool { return m.Revision != "" }).first(len(kind)-quota)...)
+			over = append(over, kind.where(func(m *Machine) bool { return m.Revision != "" }).first(len(kind)-quota)...)
 		}
 		// A machine that was surged for its kind must stay outdated, or undo would restore it.
 		if len(kind) >= quota && quota < s.target {
-			over = append(over, s.surged.ofKind(spot).where(func(m Machine) bool { return m.Surge.Cause == provider.CauseOutdated })...)
+			over = append(over, s.surged.ofKind(spot).where(func(m *Machine) bool { return m.Surge.Cause == provider.CauseOutdated })...)
 		}
 	}
-	isOver := over.has()
-	for i := range o.Machines {
-		if m := &o.Machines[i]; isOver(*m) {
-			m.Outdated, m.OverShare = true, true
-		}
+	for _, m := range over {
+		m.Outdated, m.OverShare = true, true
 	}
 }
 
@@ -55,7 +51,7 @@ func (o *Observation) outdateByShare() {
 // its share, so that none of the rest has to be replaced.
 func (o *Observation) excess(s size, count int) (picked machines) {
 	rest := s.inOrderOfRemoval()
-	spot := rest.count(func(m Machine) bool { return m.Spot })
+	spot := rest.count(func(m *Machine) bool { return m.Spot })
 	if o.Cloud.Share == nil || spot == 0 || spot == len(rest) {
 		return rest.first(count)
 	}
@@ -69,7 +65,7 @@ func (o *Observation) excess(s size, count int) (picked machines) {
 	}
 	keepsZones := s.target >= len(inZone)
 	for range min(count, len(rest)) {
-		next := slices.MinFunc(rest, func(a, b Machine) int {
+		next := slices.MinFunc(rest, func(a, b *Machine) int {
 			outdated, byShare := trueFirst(a.Outdated, b.Outdated), trueFirst(over[a.Spot] > 0, over[b.Spot] > 0)
 			if s.raise != (provider.Raise{}) {
 				return cmp.Or(outdated, trueFirst(!a.Ready, !b.Ready), byShare)
@@ -80,7 +76,7 @@ func (o *Observation) excess(s size, count int) (picked machines) {
 			over[next.Spot]--
 		}
 		inZone[next.Zone]--
-		picked, rest = append(picked, next), slices.DeleteFunc(rest, func(m Machine) bool { return m.ID == next.ID })
+		picked, rest = append(picked, next), slices.DeleteFunc(rest, func(m *Machine) bool { return m.ID == next.ID })
 	}
 	return picked
 }

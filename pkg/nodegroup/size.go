@@ -39,7 +39,7 @@ func (o *Observation) capacityWith(restored int) int32 {
 
 func (o *Observation) size() size {
 	least, most := o.bounds()
-	s := size{surged: o.all().where(func(m Machine) bool { return m.Surge != nil })}
+	s := size{surged: o.all().where(func(m *Machine) bool { return m.Surge != nil })}
 	counted := o.all().without(s.surged)
 	capacity, count := o.Cloud.Capacity, int32(len(counted))
 	for _, m := range counted {
@@ -87,7 +87,7 @@ func (s size) inOrderOfRemoval() machines {
 	for _, m := range s.staying {
 		inZone[m.Zone]++
 	}
-	return s.staying.sorted(func(a, b Machine) int {
+	return s.staying.sorted(func(a, b *Machine) int {
 		return cmp.Or(trueFirst(a.Outdated, b.Outdated), trueFirst(!a.Ready, !b.Ready), trueFirst(inZone[a.Zone] > 1, inZone[b.Zone] > 1),
 			trueFirst(a.Outdated && a.Phase == Draining, b.Outdated && b.Phase == Draining), newestFirst(a, b))
 	})

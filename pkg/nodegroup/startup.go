@@ -29,7 +29,7 @@ func (o *Observation) startupTaintsDue(n *corev1.Node) []corev1.Taint {
 
 // startupTaint returns the key of one that the machine has yet to lose, or nothing. One that its agent sets again later
 // is an ordinary taint.
-func (o *Observation) startupTaint(m Machine) string {
+func (o *Observation) startupTaint(m *Machine) string {
 	for _, n := range m.Nodes {
 		for _, taint := range o.Group.Spec.StartupTaints {
 			if node.HasTaint(n, taint.Key) && !node.Started(n) {

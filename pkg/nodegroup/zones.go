@@ -14,14 +14,14 @@ import (
 const steerEvery = 6
 
 // forRollout tells whether a surged machine goes only because it is outdated, and so can wait.
-func (o *Observation) forRollout(m Machine) bool {
+func (o *Observation) forRollout(m *Machine) bool {
 	return m.Ready && m.Surge != nil && m.Surge.Cause == provider.CauseOutdated && !m.requested() && !o.interrupted(m)
 }
 
 // zonesOf returns those of the spec's zones in which one of the machines is.
 func (o *Observation) zonesOf(ms machines) []string {
 	return slices.DeleteFunc(slices.Clone(o.Cloud.Zones), func(zone string) bool {
-		return !ms.any(func(m Machine) bool { return m.Zone == zone })
+		return !ms.any(func(m *Machine) bool { return m.Zone == zone })
 	})
 }
 
@@ -41,7 +41,7 @@ func (o *Observation) zonesToKeep(s size) []string {
 
 // steering tells whether launches are now limited to the machine's zone. If that zone has no capacity, nothing launches at
 // all, so the limit holds only for one join timeout in every steerEvery.
-func (o *Observation) steering(m Machine) bool {
+func (o *Observation) steering(m *Machine) bool {
 	return o.forRollout(m) && !o.Group.Spec.Rollout.Paused &&
 		o.Now.Sub(m.Surge.Since)%(steerEvery*o.Group.JoinTimeout()) < o.Group.JoinTimeout()
 }
@@ -54,7 +54,7 @@ func (o *Observation) stranded(s size) []string {
 // misplaced returns successors that came up in the wrong zone: one for each zone that still waits for its own.
 func (o *Observation) misplaced(s size) (wrong machines) {
 	// A group shrinks first: until then, the cloud would choose between Spot and On-Demand for the old size.
-	if s.missing() > 0 || len(s.excess) > 0 || s.staying.any(func(m Machine) bool { return m.Launching }) {
+	if s.missing() > 0 || len(s.excess) > 0 || s.staying.any(func(m *Machine) bool { return m.Launching }) {
 		return nil
 	}
 	kept := o.zonesToKeep(s)
@@ -64,7 +64,7 @@ func (o *Observation) misplaced(s size) (wrong machines) {
 		if len(wrong) == len(stranded) {
 			break
 		}
-		others := s.staying.without(wrong).count(func(other Machine) bool { return other.Zone == m.Zone }) - 1
+		others := s.staying.without(wrong).count(func(other *Machine) bool { return other.Zone == m.Zone }) - 1
 		if others > 0 || !slices.Contains(kept, m.Zone) {
 			wrong = append(wrong, m)
 		}
@@ -76,12 +76,12 @@ func (o *Observation) misplaced(s size) (wrong machines) {
 // zone, which is enough unless another is empty too, or it has got it wrong before.
 func (o *Observation) zonesToRefill(s size, next replacements) []string {
 	remaining := s.staying.without(next.machines)
-	awaiting := s.surged.where(func(m Machine) bool { return o.steering(m) || o.forRollout(m) && o.Cloud.LaunchFailure == nil })
+	awaiting := s.surged.where(func(m *Machine) bool { return o.steering(m) || o.forRollout(m) && o.Cloud.LaunchFailure == nil })
 	old := slices.Concat(awaiting, next.surgedFor(provider.CauseOutdated).where(isReady))
 	empty, emptied := except(o.Cloud.Zones, o.zonesOf(remaining)), except(o.zonesOf(old), o.zonesOf(remaining))
 	launches := s.target - len(remaining)
 	wentWrong := len(next.surgedFor(provider.CauseMisplaced)) > 0 ||
-		s.surged.any(func(m Machine) bool { return m.Surge.Cause == provider.CauseMisplaced })
+		s.surged.any(func(m *Machine) bool { return m.Surge.Cause == provider.CauseMisplaced })
 	switch {
 	case len(emptied) == 0, launches <= 0, len(empty) == len(emptied) && !wentWrong, launches >= len(empty) && !wentWrong:
 		return nil

@@ -64,7 +64,7 @@ func Make(ctx context.Context, files cluster.Files, live client.Reader, connect 
 		return Report{}, errors.New("the files given with -f have no group, and no Secret that a group uses: " +
 			"add a NodeGroup or a StatefulNodeGroup")
 	}
-	if err := p.look(ctx, connect, members); err != nil {
+	if err := p.observe(ctx, connect, members); err != nil {
 		return Report{}, err
 	}
 	ofMembers, membersErr := p.planMembers(ctx, members)
@@ -72,8 +72,8 @@ func Make(ctx context.Context, files cluster.Files, live client.Reader, connect 
 	return Report{Groups: slices.Concat(ofMembers, ofWorkers)}, errors.Join(membersErr, workersErr)
 }
 
-// look reads what all groups have in common.
-func (p *planner) look(ctx context.Context, connect provider.Connect, members []proposal[*v1alpha1.StatefulNodeGroup]) (err error) {
+// observe reads what all groups have in common.
+func (p *planner) observe(ctx context.Context, connect provider.Connect, members []proposal[*v1alpha1.StatefulNodeGroup]) (err error) {
 	if known, _ := platform.For(p.facts); known != nil {
 		p.facts.ReadCAs(ctx, p.live, known.ManagedConfig)
 	}

@@ -51,7 +51,7 @@ func nodeGroups(options Options) (planner, error) {
 		from := nodegroup.Sources{
 			Inputs: options.Files, Facts: options.Facts, Identity: to.identity, Provider: to.cloud, NotBefore: time.Now(), Now: time.Now(),
 		}
-		// Those have been read without an error by now.
+		// Ignore the error: the same files were read without one before.
 		masters, _ := ReadStatefulNodeGroups(options.Files, options.Facts)
 		for i := range masters {
 			from.StatefulGroups = append(from.StatefulGroups, &masters[i])

@@ -71,7 +71,7 @@ func planMembers(ctx context.Context, observed *stateful.Observation, cloud stat
 }
 
 func planMembersDeletion(ctx context.Context, observed *stateful.Observation, cloud stateful.Group) (p plan) {
-	group, members, fate := observed.Group, observed.Members, stateful.DeleteVolume
+	group, members, policy := observed.Group, observed.Members, stateful.DeleteVolume
 	if stranger := observed.CheckOwnership(); stranger != nil {
 		p.problems = append(p.problems, stranger)
 	}
@@ -80,7 +80,7 @@ func planMembersDeletion(ctx context.Context, observed *stateful.Observation, cl
 			"delete the group in the cluster, or remove spec.existingCluster if those are gone"))
 	}
 	if group.Spec.Volume.DeletionPolicy != v1alpha1.DeleteVolumes {
-		fate = stateful.KeepVolume
+		policy = stateful.KeepVolume
 		for _, m := range members {
 			if m.VolumeID != "" && !m.VolumeLost {
 				p.warnings = append(p.warnings, fault.New("VolumeKept", "volume %s of member %s is kept, with the interface that holds %s: "+
@@ -91,7 +91,7 @@ func planMembersDeletion(ctx context.Context, observed *stateful.Observation, cl
 	p.apply = func(gate provider.Gate) (bool, error) {
 		allGone := true
 		for _, m := range members {
-			gone, err := cloud.Delete(ctx, gate, m.Name, fate)
+			gone, err := cloud.Delete(ctx, gate, m.Name, policy)
 			if err != nil {
 				return false, err
 			}

@@ -32,7 +32,8 @@ func (p *Plan) addConfig() {
 		if last.Data == nil {
 			return
 		}
-		// It is converted only to learn what it asks of the pod. One from OpenShift's operator may not pass, and stays anyway.
+		// Convert the last good config only to learn what it asks of the pod. One from OpenShift's operator may not pass, and stays
+		// anyway.
 		p.config, _ = p.Platform.Convert(last.Data, p.facts)
 		p.files, origin, fromSecret = last.Data, last.Origin, last.FromSecret
 	}

@@ -65,7 +65,7 @@ func (a Actor) Act(ctx context.Context, o *Observation, cloud Group, plan Plan) 
 	if plan.DeleteAll {
 		result.Deleted = true
 		for _, m := range o.Members {
-			gone, err := cloud.Delete(ctx, a.Gate, m.Name, o.Fate(m))
+			gone, err := cloud.Delete(ctx, a.Gate, m.Name, o.ReclaimPolicy(m))
 			result.Deleted = result.Deleted && gone
 			fail(err)
 		}
@@ -97,7 +97,7 @@ func (a Actor) take(ctx context.Context, o *Observation, cloud Group, step Step)
 	case ReplaceVolume:
 		return cloud.ReplaceVolume(ctx, a.Gate, m.Name)
 	case Dismantle:
-		_, err := cloud.Delete(ctx, a.Gate, m.Name, o.Fate(m))
+		_, err := cloud.Delete(ctx, a.Gate, m.Name, o.ReclaimPolicy(m))
 		return err
 	case LeaveEtcd:
 		return a.Gate("remove member "+m.Name+" from etcd", func() error {

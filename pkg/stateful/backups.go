@@ -31,7 +31,7 @@ func OpenStore(ctx context.Context, inputs cluster.Getter, cloud Provider, group
 	return cloud.BackupStore(group, cluster.ReadSecret(ctx, inputs, cluster.Namespace, group.Spec.Backup.S3.CredentialsSecretName))
 }
 
-// MayBackUp is true also while a restore waits for the admin's word, since a backup harms nothing.
+// MayBackUp is true also while a restore waits for the admin to accept it, since a backup harms nothing.
 func (o *Observation) MayBackUp() bool {
 	return o.Group.Spec.Backup != nil && o.Group.DeletionTimestamp == nil && !o.Restoring && o.specIsValid() &&
 		o.accepted().CheckOwnership() == nil
@@ -59,7 +59,7 @@ func (o *Observation) KeepBackups(ctx context.Context, gate provider.Gate, input
 	if err != nil {
 		return Backups{Err: err}
 	}
-	// One from a clock that was ahead would put off the next, and pass for the one before an upgrade.
+	// Ignore a backup dated in the future. It would delay the next, and count as the backup before an upgrade.
 	catalog.Good = slices.DeleteFunc(catalog.Good, func(b backup.Backup) bool { return b.Time.After(o.Now) })
 	found := Backups{Listed: true, Last: catalog.Latest(backup.KeyID(o.etcdCA))}
 	var cause backup.Cause
@@ -80,7 +80,7 @@ func (o *Observation) KeepBackups(ctx context.Context, gate provider.Gate, input
 	source := backup.Source{
 		Client: o.etcdClient, Cluster: o.Etcd, CA: o.etcdCA, SomeSecret: cluster.Namespace + "/" + ClientSecretName(o.Group),
 	}
-	// After a restore, the spec's rule may be an earlier one.
+	// Do not prune until a restore is accepted, since the restored spec may have an older retention.
 	mayPrune := o.CheckOwnership() == nil
 	found.Err = gate("back up etcd to "+store.Location(), func() error {
 		taken, err := backup.Take(ctx, source, store, cause, o.Now)

@@ -101,7 +101,8 @@ func (o *Observation) addClient(what, text, ca string, secret *corev1.Secret) {
 // EtcdClientAnnotation on a master's Node says when its copy of the certificate for an external etcd ends.
 const EtcdClientAnnotation = "clustercloud.io/etcd-client-expires-at"
 
-// checkCopies finds the masters that may not have the stored certificate. One of an earlier release never takes it, or says so.
+// checkCopies finds the masters that may not have the stored certificate. A master of an earlier release neither fetches it nor
+// annotates its Node.
 func (o *Observation) checkCopies(stored *x509.Certificate) {
 	for _, m := range o.Members {
 		for _, node := range o.nodesOf(m) {
@@ -119,7 +120,7 @@ func (o *Observation) checkCopies(stored *x509.Certificate) {
 }
 
 // addServer is for a certificate that the machine renews by itself, with a third of its time left. One that does not, such as a
-// machine of an earlier release, is replaced at the last.
+// machine of an earlier release, is replaced shortly before it ends.
 func (o *Observation) addServer(m Member) {
 	served, validity := o.APIServers[m.Name].Certificate, min(o.kubeadm.CertificateValidity(), year)
 	if served == nil || m.Instance == nil {

@@ -34,8 +34,8 @@ func (o *Observation) planDeletion() (plan Plan) {
 		return o.withStep(plan, step)
 	}
 	plan.Wait = fault.New(reasonDeleting, "%s", step.Message)
-	// An etcd that does not answer may be this cluster's, with the group read from a cache. A status that could be stored
-	// meanwhile shows that it is not.
+	// If etcd does not answer, go on only once the status says Deleting. That write proves that this cluster's own etcd works, and
+	// so is another one.
 	progress := meta.FindStatusCondition(o.Group.Status.Conditions, v1alpha1.ConditionProgressing)
 	if o.EtcdFault == nil || progress != nil && progress.Reason == reasonDeleting {
 		plan.Drain, plan.DeleteAll = o.nodesOf(o.Members...), true
@@ -141,8 +141,8 @@ func (v *View) mayBeShared() string {
 	return ""
 }
 
-// Fate returns what becomes of the volume of a member that is dismantled.
-func (v *View) Fate(m Member) VolumeFate {
+// ReclaimPolicy returns what becomes of the volume of a member that is dismantled.
+func (v *View) ReclaimPolicy(m Member) ReclaimPolicy {
 	switch {
 	case v.Group.Spec.Volume.DeletionPolicy == v1alpha1.DeleteVolumes:
 		return DeleteVolume

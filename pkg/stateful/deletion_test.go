@@ -54,7 +54,8 @@ func TestADeletionNeverStopsTheClusterThatTheGroupIsIn(t *testing.T) {
 		"that share the etcd":                 {viewOf(1, masters, stores, idleNeighbour), two, leaves},
 	} {
 		o := &Observation{View: test.view, Nodes: node.NewIndex(test.nodes), Now: launch}
-		if o.Group.DeletionTimestamp = (&metav1.Time{}); o.Group.Spec.Role == "" {
+		o.Group.DeletionTimestamp = &metav1.Time{}
+		if o.Group.Spec.Role == "" {
 			o.Group.Spec.Role = v1alpha1.RoleEtcd
 		}
 		var got string

@@ -8,22 +8,22 @@ import (
 // Host is the cloud as a member's own machine sees it. An error that is no permanent fault may pass.
 type Host interface {
 	// Find returns the member's name and address, before this machine holds anything.
-	Find(ctx context.Context) (*Seat, error)
+	Find(ctx context.Context) (*Assignment, error)
 	// Claim takes the next step towards holding the member's address and volume, and succeeds once this machine
 	// does. It never takes either from another machine.
-	Claim(ctx context.Context) (*Seat, error)
-	// MarkFormatted and MarkFounded end Seat.Blank and Seat.Founder for good.
-	MarkFormatted(ctx context.Context, seat *Seat) error
-	MarkFounded(ctx context.Context, seat *Seat) error
-	// Order returns that of the restore which Seat.RestoreID names, and MarkRestored ends that field for good.
-	Order(ctx context.Context, seat *Seat) (*Order, error)
-	MarkRestored(ctx context.Context, seat *Seat) error
+	Claim(ctx context.Context) (*Assignment, error)
+	// MarkFormatted and MarkFounded end Assignment.Blank and Assignment.Founder for good.
+	MarkFormatted(ctx context.Context, assigned *Assignment) error
+	MarkFounded(ctx context.Context, assigned *Assignment) error
+	// Order returns that of the restore which Assignment.RestoreID names, and MarkRestored ends that field for good.
+	Order(ctx context.Context, assigned *Assignment) (*Order, error)
+	MarkRestored(ctx context.Context, assigned *Assignment) error
 	// Secret reads a key or a certificate from the cloud's store.
 	Secret(ctx context.Context, path string) (string, error)
 }
 
-// Seat is what a machine holds as a member.
-type Seat struct {
+// Assignment is the member that a machine has claimed: its name, address and volume.
+type Assignment struct {
 	Cluster, Group string
 	// Name is the member's name in etcd.
 	Name string

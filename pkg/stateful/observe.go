@@ -79,7 +79,8 @@ func Observe(ctx context.Context, from Sources, object *v1alpha1.StatefulNodeGro
 	}
 	o := &Observation{Now: from.Now, ClusterName: from.Facts.ClusterName(), Claim: group.ClaimOf(from.Identity, object), Nodes: from.Nodes}
 	o.provider, o.Backups = members, from.Backups
-	// Members need not be Nodes, so nothing would tell a group that was created again from another cluster's.
+	// Leave the object's UID out of the claim. Members need not be Nodes, so a recreated group could not prove that they are its
+	// own.
 	o.Claim.Object = ""
 	problem := cmp.Or(stored.Problem(object), group.CheckName(object.Status.ClusterName, from.Facts))
 	if problem != nil {
@@ -97,13 +98,13 @@ func Observe(ctx context.Context, from Sources, object *v1alpha1.StatefulNodeGro
 		review.Add(m.Instance, o.UserData[m.Name])
 	}
 	o.CloudWarnings = slices.Concat(state.Warnings, review.Warnings())
-	// Otherwise the provider would speak of a value that stands in for the admin's.
+	// Skip the provider's problems if the spec did not decode, since they would name values that the admin never wrote.
 	if stored.Problem(object) == nil {
 		o.SpecProblems = append(o.SpecProblems, state.Problems...)
 	}
 	o.View, o.Resolved, o.Restoring = &View{Group: object, Members: state.Members}, state.Resolved, state.Restoring
 	if from.Nodes != nil {
-		o.View = Look(ctx, from.Inputs, object, state.Members)
+		o.View = Probe(ctx, from.Inputs, object, state.Members)
 	}
 	o.Others, o.ofVolumes = from.Others, state.OfVolumes
 	if object.Spec.Role == v1alpha1.RoleControlPlane && !deleting {

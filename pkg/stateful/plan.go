@@ -17,8 +17,8 @@ import (
 // Plan is what to do now, in the order of its fields, and what is awaited and why.
 type Plan struct {
 	group.Outcome
-	// Hold asks for the finalizer, and Release lets the group go without a change in the cloud.
-	Hold, Release bool
+	// RemoveFinalizer lets the group go without a change in the cloud.
+	AddFinalizer, RemoveFinalizer bool
 	// Renew are certificates to renew, and KubeadmConfig is that ConfigMap with an edit of spec.controlPlane.
 	Renew         []Renewal
 	KubeadmConfig *corev1.ConfigMap
@@ -54,7 +54,7 @@ func NewPlan(o *Observation) Plan {
 		problems, warnings := o.checkBackups()
 		return Plan{Outcome: group.Outcome{Problems: append([]*fault.Fault{stranger}, problems...), Warnings: warnings}, Renew: o.renewals}
 	case stranger != nil:
-		return Plan{Outcome: group.Outcome{Problems: []*fault.Fault{stranger}}, Release: deleting}
+		return Plan{Outcome: group.Outcome{Problems: []*fault.Fault{stranger}}, RemoveFinalizer: deleting}
 	case o.Nodes == nil:
 		return o.planWithoutNodes()
 	case deleting:
@@ -87,7 +87,7 @@ func (o *Observation) planMembers() Plan {
 	}
 	step := o.Next()
 	if len(refusals) > 0 || upgrade.early {
-		// A dead voter that stayed would count against the quorum. The members must have been read as the admin wrote them.
+		// Remove a dead, departing voter even so, since it counts against the quorum. That needs a valid list of members.
 		if step.Action == LeaveEtcd && step.Harmless && o.Group.Status.ClusterName == o.ClusterName && o.specIsValid() {
 			return o.withStep(plan, step)
 		}
@@ -96,10 +96,10 @@ func (o *Observation) planMembers() Plan {
 		}
 		return plan
 	}
-	// Only now, so that deleting a group that was refused deletes nothing.
-	plan.Hold, plan.Ensure, plan.KubeadmConfig = true, true, settings.update
+	// Add the finalizer only after the refusals, so that deleting a refused group deletes nothing.
+	plan.AddFinalizer, plan.Ensure, plan.KubeadmConfig = true, true, settings.update
 	if settings.edited {
-		// No machine goes before the status says which are from before the edit.
+		// Replace no machine until the status lists those that predate the edit.
 		plan.Wait = fault.New("Applying", "bringing kubeadm's config in line with spec.controlPlane")
 		return plan
 	}
@@ -133,7 +133,7 @@ func (o *Observation) withStep(plan Plan, step Step) Plan {
 	return plan
 }
 
-// planWithoutNodes leaves to the operator all that needs etcd's word.
+// planWithoutNodes leaves to the operator every step that needs an answer from etcd.
 func (o *Observation) planWithoutNodes() Plan {
 	plan := Plan{Outcome: group.Outcome{Problems: slices.Clone(o.SpecProblems), Warnings: slices.Clone(o.CloudWarnings)}}
 	if warning := CheckZones(o.Members); warning != nil && o.Group.RunsEtcd() {

@@ -39,7 +39,7 @@ func TestAnotherClustersMembersAreLeftAlone(t *testing.T) {
 		t.Errorf("the plan is %+v", plan)
 	}
 	o.Group.DeletionTimestamp = &metav1.Time{}
-	if plan := NewPlan(o); plan.DeleteAll || !plan.Release {
+	if plan := NewPlan(o); plan.DeleteAll || !plan.RemoveFinalizer {
 		t.Errorf("on deletion, the plan is %+v", plan)
 	}
 	o.Group.DeletionTimestamp, o.Nodes = nil, node.NewIndex([]corev1.Node{master("i-b")})

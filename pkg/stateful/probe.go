@@ -35,13 +35,13 @@ type APIServer struct {
 	Certificate *x509.Certificate
 }
 
-// Look asks etcd and the API servers about the members. It changes nothing.
-func Look(ctx context.Context, from cluster.Getter, group *v1alpha1.StatefulNodeGroup, members []Member) *View {
+// Probe asks etcd and the API servers about the members. It changes nothing.
+func Probe(ctx context.Context, from cluster.Getter, group *v1alpha1.StatefulNodeGroup, members []Member) *View {
 	v := &View{Group: group, Members: members}
 	if group.Spec.Role == v1alpha1.RoleControlPlane {
 		v.APIServers, v.APITrouble = probeAPIServers(ctx, from, members)
 	}
-	// Last, so that etcd's account is the freshest when a step is decided.
+	// Ask etcd last, so that its answer is fresh when a step is decided.
 	if group.RunsEtcd() {
 		if err := v.survey(ctx, from); err != nil {
 			v.EtcdFault = fault.From(err, "EtcdUnavailable")
@@ -77,7 +77,7 @@ func (v *View) Endpoints() (endpoints []string) {
 	return endpoints
 }
 
-// askWhatIsStored sets StoresThisCluster. An etcd that does not say counts as one that cannot be asked.
+// askWhatIsStored sets StoresThisCluster. If this read fails, etcd counts as unreachable.
 func (v *View) askWhatIsStored(ctx context.Context, ours cluster.Identity) {
 	namespace, err := v.etcdClient.Get(ctx, v.Etcd, "/registry/namespaces/kube-system")
 	compaction, compactionErr := v.etcdClient.Get(ctx, v.Etcd, "compact_rev_key")
@@ -158,7 +158,7 @@ func askAPIServer(ctx context.Context, prober *http.Client, address netip.Addr) 
 	if _, err := get("/readyz"); err != nil {
 		return server, err
 	}
-	// A server may show a stranger only its health.
+	// The version is optional, since a server may show anonymous callers only its health.
 	var info version.Info
 	if body, err := get("/version"); err == nil && json.Unmarshal(body, &info) == nil {
 		server.Version = info.GitVersion

@@ -12,7 +12,7 @@ import (
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/node/drain"
 )
 
-// Report is what a pass came to.
+// Report is the result of a pass.
 type Report struct {
 	group.Outcome
 	// Status has the members. WithConditions adds the rest.
@@ -21,20 +21,20 @@ type Report struct {
 	Finished bool
 }
 
-// Unobserved is the report of a pass that could not look. The members stay as they were.
+// Unobserved is the report of a pass that could not read the group. The members stay as they were.
 func Unobserved(object *v1alpha1.StatefulNodeGroup, err error) Report {
 	return Report{Outcome: group.Outcome{}.With(err), Status: *object.Status.DeepCopy()}
 }
 
 // NewReport joins what was seen, planned and done.
 func NewReport(o *Observation, plan Plan, result Result) Report {
-	r := Report{Outcome: plan.Outcome, Status: *o.Group.Status.DeepCopy(), Finished: plan.Release || result.Deleted}
+	r := Report{Outcome: plan.Outcome, Status: *o.Group.Status.DeepCopy(), Finished: plan.RemoveFinalizer || result.Deleted}
 	r.Status.Resolved, r.Status.Backup, r.Status.CertificatesExpireAt = o.Resolved, o.backupStatus(), o.firstExpiry()
 	r.Warnings = slices.Concat(r.Warnings, result.Warnings)
 	if status := plan.ControlPlane; status != nil {
 		r.Status.KubernetesVersion, r.Status.Upgrade, r.Status.ControlPlane = status.Version, status.Upgrade, status.Applied
 	}
-	if plan.Hold {
+	if plan.AddFinalizer {
 		r.Status.ClusterName = cmp.Or(r.Status.ClusterName, o.ClusterName)
 	}
 	if result.Applying {

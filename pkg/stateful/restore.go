@@ -45,7 +45,7 @@ func Restore(ctx context.Context, gate provider.Gate, o *Observation, cloud Grou
 		settings.UserData = o.UserData[m.Name]
 		complete, err := cloud.Ensure(ctx, gate, m.Name, settings)
 		if err == nil && complete && m.Restoring && m.Instance != nil && m.Instance.Outdated {
-			// The file has been corrected since an earlier run.
+			// Replace a machine that an earlier run launched, since the file has changed.
 			err = cloud.Terminate(ctx, gate, m.Name)
 		}
 		if err := cmp.Or(err, asError(m.VolumeFailure)); err != nil {

@@ -78,7 +78,7 @@ func (o *Observation) planSettings() settingsPlan {
 	case len(p.refusals) > 0:
 		return p
 	case edited && len(differing) > 0:
-		// The status says so first, since afterwards nothing would show that the config was changed.
+		// Record the edit in the status before changing the config, or a crash in between would lose the rollout.
 		p.edited, p.applied.Editing = true, true
 		if editing {
 			p.update = o.kubeadmHolder.DeepCopy()

@@ -52,7 +52,7 @@ type Group interface {
 	Ensure(ctx context.Context, gate provider.Gate, member string, settings Settings) (complete bool, err error)
 	// Terminate ends the member's machine, which the cloud replaces.
 	Terminate(ctx context.Context, gate provider.Gate, member string) error
-	// EndLingering ends at once the machine that Member.Lingering speaks of.
+	// EndLingering terminates at once the last machine of a member that is Lingering.
 	EndLingering(ctx context.Context, gate provider.Gate, member string) error
 	// ReplaceVolume binds the member to a blank volume, and keeps the old one.
 	ReplaceVolume(ctx context.Context, gate provider.Gate, member string) error
@@ -60,7 +60,7 @@ type Group interface {
 	// It reports whether nothing was left to do.
 	SetAside(ctx context.Context, gate provider.Gate, member, restoreID string) (done bool, err error)
 	// Delete removes the member, and reports whether nothing was left to remove.
-	Delete(ctx context.Context, gate provider.Gate, member string, volume VolumeFate) (gone bool, err error)
+	Delete(ctx context.Context, gate provider.Gate, member string, volume ReclaimPolicy) (gone bool, err error)
 }
 
 // Settings are what Ensure makes true of a member, besides the spec.
@@ -75,13 +75,13 @@ type Settings struct {
 	Restore *Order
 }
 
-// VolumeFate is what becomes of a deleted member's volume.
-type VolumeFate int
+// ReclaimPolicy is what becomes of a deleted member's volume.
+type ReclaimPolicy int
 
 const (
 	// KeepVolume leaves it, and its address, for a group of the same name to carry on from.
-	KeepVolume VolumeFate = iota
-	// RetireVolume keeps it, but for no member: etcd never takes back one that it has removed.
+	KeepVolume ReclaimPolicy = iota
+	// RetireVolume keeps it and unbinds it, since etcd never takes back a member that it has removed.
 	RetireVolume
 	// DeleteVolume destroys the data.
 	DeleteVolume
@@ -165,7 +165,8 @@ func EnsureAll(ctx context.Context, gate provider.Gate, cloud Group, group *v1al
 		if m.Departing {
 			continue
 		}
-		// A founder is appointed only while no member has a volume, so the others get none until its own is there.
+		// Create the founder's volume first. A founder is chosen only while no member has a volume, so a crash could otherwise leave
+		// none.
 		settings := Settings{UserData: userData[m.Name], Claim: claim, Founder: m.Name == first, AddressOnly: first != "" && !allComplete}
 		complete, err := cloud.Ensure(ctx, gate, m.Name, settings)
 		allComplete, errs = allComplete && complete, append(errs, err)

@@ -39,7 +39,7 @@ type Step struct {
 	Message string
 	// Harmless marks a step that gives up a member which does not serve, and so need not wait for the spec to be applied.
 	Harmless bool
-	// Replacing is what the status must say from now on.
+	// Replacing is the new value of status.replacing.
 	Replacing *v1alpha1.Replacement
 }
 
@@ -118,7 +118,7 @@ func (v *View) replace(m Member, replacing *v1alpha1.Replacement) Step {
 		return step.unless("member " + replacing.Member + " is being replaced")
 	}
 	if entry := v.inEtcd(m); v.Etcd != nil && (entry == nil || entry.Learner) {
-		// It may be the old machine that keeps it from joining.
+		// Replace a member that has no vote at once, since its outdated machine may be why it cannot join.
 		return Step{Action: Terminate, Member: m, Message: step.Message}.unless(v.unhealthyVoter())
 	}
 	// Even with a voter to spare, wait: whatever took a member down may do the same to the new machines.
@@ -138,7 +138,7 @@ func (v *View) resume(m Member, replacing *v1alpha1.Replacement) Step {
 	step := Step{Action: Terminate, Member: m, Message: "replacing the machine of member " + m.Name}
 	switch neighbour := v.neighbourReplacing(); {
 	case neighbour != "" && neighbour < v.Group.Name && v.Trouble(m) == "":
-		// Should both have announced, the first by name goes first.
+		// If both groups have announced a replacement, the first by name goes ahead.
 		return step.unless(neighbourBusy(neighbour))
 	case m.Instance != nil && m.Instance.ID == replacing.InstanceID:
 		return step.unless(v.unhealthy(m.Name))
@@ -162,7 +162,7 @@ func (v *View) giveUp(m Member, replacing *v1alpha1.Replacement) Step {
 	step.Harmless = !serving
 	switch {
 	case m.VolumeID == "", m.HasSuccessor && !m.Departing:
-		// It has never run, or has left etcd already.
+		// The member has never run or has left etcd already, so there is nothing to remove from etcd.
 		return step
 	case v.Group.RunsEtcd() && v.Etcd == nil:
 		return step.unless(v.EtcdFault.Message)
@@ -182,8 +182,8 @@ func (v *View) giveUp(m Member, replacing *v1alpha1.Replacement) Step {
 	return step.unless(cmp.Or(v.unhealthy(m.Name), neighbourBusy(v.neighbourReplacing())))
 }
 
-// cannotSpare says why a member that does not serve must stay. Taking one out lowers the quorum, but it may be
-// only we who cannot reach it.
+// cannotSpare says why a member that does not serve must stay. Removing one lowers the quorum, but it may be healthy and only
+// unreachable from here.
 func (v *View) cannotSpare(m Member) string {
 	entry := v.inEtcd(m)
 	if entry == nil {

@@ -175,7 +175,7 @@ func TestADeletedGroupLeavesAnEtcdThatOthersShare(t *testing.T) {
 	expectStep(t, "shared and down", viewOf(3, joining, blind).NextToDelete(), Wait, "existingCluster")
 	left := viewOf(3, outsider(""), unlisted(a, b, c))
 	expectStep(t, "shared, all have left", left.NextToDelete(), Dismantle, "")
-	if left.Fate(left.Members[a]) != RetireVolume || viewOf(3).Fate(left.Members[a]) != KeepVolume {
+	if left.ReclaimPolicy(left.Members[a]) != RetireVolume || viewOf(3).ReclaimPolicy(left.Members[a]) != KeepVolume {
 		t.Error("a volume must be retired exactly if its member has left etcd")
 	}
 }

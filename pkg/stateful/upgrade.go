@@ -58,7 +58,8 @@ func (o *Observation) planUpgrade() upgradePlan {
 	if p.refusal != nil {
 		return p
 	}
-	// It was given up, or another follows it. Otherwise it carries on, even to another patch: its first master may be down.
+	// Forget a recorded upgrade that was reverted, or that has ended while another is wanted. Any other goes on with the new target,
+	// since its first master may be down.
 	if p.record != nil && p.record.To != wanted && (wanted == current || p.record.To == current) {
 		p.record = nil
 	}

@@ -86,8 +86,8 @@ func (v *View) Trouble(m Member) string {
 	return v.NodeTrouble[m.Name]
 }
 
-// neighbourReplacing names a group that shares this one's etcd and has announced a replacement. The member that it is
-// about to terminate still answers as healthy, so etcd's word is not enough.
+// neighbourReplacing names a group that shares this one's etcd and has announced a replacement. The member that it is about to
+// terminate still answers as healthy, so asking etcd is not enough.
 func (v *View) neighbourReplacing() string {
 	for _, other := range v.Others {
 		shares := v.Etcd != nil && slices.ContainsFunc(other.Status.Members, func(m v1alpha1.MemberStatus) bool {
@@ -129,13 +129,13 @@ func (v *View) Problems(now time.Time) (problems []*fault.Fault) {
 			problems = append(problems, m.VolumeFailure)
 		case m.Departing || m.Discarding:
 		case m.VolumeLost:
-			// First, because it is the one that no retry cures.
+			// A lost volume is reported first, because no retry cures it.
 			problems = slices.Insert(problems, 0, VolumeLost(m))
 		case m.LaunchFailure != nil:
 			problems = append(problems, m.LaunchFailure)
 		case trouble == "" || !overdue(m) || m.Attached && (unknown || v.etcdFull()):
 		case m.AttachFailure != nil:
-			// First, because it is also why etcd is unavailable.
+			// A failed attachment is reported first, because it also explains why etcd is unavailable.
 			problems = slices.Insert(problems, 0, m.AttachFailure)
 		default:
 			problems = append(problems, fault.New("MemberUnhealthy", "member %s does not serve: %s. %s", m.Name, trouble, v.advice(m)))

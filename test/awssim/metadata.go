@@ -48,7 +48,8 @@ func MetadataOf(current func() Machine) http.Handler {
 
 // lookUp returns a file, or the names in a folder.
 func lookUp(files map[string]string, path string) (text string, found bool) {
-	if text, found = files[path]; found {
+	text, found = files[path]
+	if found {
 		return text, true
 	}
 	names := map[string]bool{}

@@ -53,7 +53,7 @@ func (s *site) startAPIServer() *localcluster.Cluster {
 		Empty: true, APIServerArgs: []string{"--client-ca-file=" + ca, "--tls-sni-cert-key=" + pair + "," + pair},
 	}))
 	s.Cleanup(local.Stop)
-	s.how.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
+	s.dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return (&net.Dialer{}).DialContext(ctx, network, strings.TrimPrefix(local.Config.Host, "https://"))
 	}
 	return local
@@ -91,7 +91,7 @@ func (w *watcher) Write(text []byte) (int, error) {
 func TestALaterRunInstallsTheRestAndWaitsForTheNodes(t *testing.T) {
 	s, ctx := newSite(t, "later", unreleased+"  masters: {count: 1}\n"), t.Context()
 	s.how.Wait, s.timeout = true, 0
-	s.how.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, os.ErrDeadlineExceeded }
+	s.dial = func(context.Context, string, string) (net.Conn, error) { return nil, os.ErrDeadlineExceeded }
 	_, err := s.create(ctx)
 	master, late := s.instances("masters")[0], s.instances("workers")[0]
 	s.expect(fmt.Sprint(err), "master a ("+master.ID+") has not taken its volume", "does not answer", "The API is private")

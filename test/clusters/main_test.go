@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +47,7 @@ type site struct {
 	before     []string
 	how        lifecycle.CreateOptions
 	timeout    time.Duration
+	dial       func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 const unreleased = "  operator: {image: registry.example.com/operator:v1, preinstalled: true}\n"
@@ -84,6 +86,7 @@ func (s *site) edit(old, replacement string) {
 func (s *site) options(output *bytes.Buffer) lifecycle.Options {
 	return lifecycle.Options{
 		Path: s.path, Connect: clouds.New(clouds.Options{}), Out: output, Warnings: output, Pause: 10 * time.Millisecond, Timeout: s.timeout,
+		Dial: s.dial,
 	}
 }
 

@@ -81,29 +81,29 @@ func (e *Etcd) live(ctx context.Context, id, group string) {
 	m := &member.Machine{
 		Cloud: aws.HostOf(config, id), Root: filepath.Join(e.Dir, id), DataDir: dataDir, Log: e.Log, Pause: 300 * time.Millisecond,
 	}
-	seat, err := m.Claim(ctx)
+	assigned, err := m.Claim(ctx)
 	if err != nil {
 		return
 	}
-	lock, _ := e.mounted.LoadOrStore(seat.VolumeID, &sync.Mutex{})
+	lock, _ := e.mounted.LoadOrStore(assigned.VolumeID, &sync.Mutex{})
 	lock.(*sync.Mutex).Lock()
 	defer lock.(*sync.Mutex).Unlock()
 	defer unit.Wait()
 
 	// Connections to loopback come from here, as a real machine's come from its first interface.
-	seat.PrimaryAddress = netip.MustParseAddr("127.0.0.1")
+	assigned.PrimaryAddress = netip.MustParseAddr("127.0.0.1")
 	m.Run = func(_ context.Context, program string, _ ...string) (string, error) {
 		if program != "systemctl" {
 			return "", fmt.Errorf("the machine has no %s", program)
 		}
-		started.Do(func() { unit.Go(func() { e.supervise(ctx, m.Root, seat.Name) }) })
+		started.Do(func() { unit.Go(func() { e.supervise(ctx, m.Root, assigned.Name) }) })
 		return "", nil
 	}
-	err = e.prepare(ctx, m, seat)
+	err = e.prepare(ctx, m, assigned)
 	for again := err == nil; again; again = err != nil && ctx.Err() == nil {
-		err = m.StartEtcd(ctx, seat, member.Cluster{KeysPath: "/clustercloud/" + e.Network.ClusterID, EtcdEndpoints: joinFlags(m.Root)})
+		err = m.StartEtcd(ctx, assigned, member.Cluster{KeysPath: "/clustercloud/" + e.Network.ClusterID, EtcdEndpoints: joinFlags(m.Root)})
 		if err != nil {
-			fmt.Fprintf(e.Log, "%s on %s: %v\n", seat.Name, id, err)
+			fmt.Fprintf(e.Log, "%s on %s: %v\n", assigned.Name, id, err)
 			time.Sleep(m.Pause)
 		}
 	}
@@ -120,18 +120,18 @@ func joinFlags(root string) (endpoints []string) {
 	return endpoints
 }
 
-func (e *Etcd) prepare(ctx context.Context, m *member.Machine, seat *stateful.Seat) error {
-	files, err := e.Sim.CloudConfigFiles(ctx, e.Network.ClusterID+"-"+seat.Name)
+func (e *Etcd) prepare(ctx context.Context, m *member.Machine, assigned *stateful.Assignment) error {
+	files, err := e.Sim.CloudConfigFiles(ctx, e.Network.ClusterID+"-"+assigned.Name)
 	for path, content := range files {
 		path = filepath.Join(m.Root, path)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 	}
 	mountPoint := filepath.Join(m.Root, dataDir)
-	err = errors.Join(err, m.Cloud.MarkFormatted(ctx, seat),
-		os.MkdirAll(filepath.Join(e.Volume(seat.VolumeID), "lost+found"), 0o700), os.MkdirAll(filepath.Dir(mountPoint), 0o700),
-		os.Symlink(e.Volume(seat.VolumeID), mountPoint))
+	err = errors.Join(err, m.Cloud.MarkFormatted(ctx, assigned),
+		os.MkdirAll(filepath.Join(e.Volume(assigned.VolumeID), "lost+found"), 0o700), os.MkdirAll(filepath.Dir(mountPoint), 0o700),
+		os.Symlink(e.Volume(assigned.VolumeID), mountPoint))
 	if err != nil {
-		fmt.Fprintf(e.Log, "booting %s: %v\n", seat.Name, err)
+		fmt.Fprintf(e.Log, "booting %s: %v\n", assigned.Name, err)
 	}
 	return err
 }

@@ -50,12 +50,12 @@ func (r *reconciler) nodeChanged(before, after *corev1.Node) {
 	cameOrWent := before == nil || after == nil || before.Spec.ProviderID != after.Spec.ProviderID
 	if _, known := r.NodeGroups.Get(name); !known {
 		if cameOrWent && after != nil {
-			// Only the cloud can tell whose it is.
+			// Read the cloud, since only it can tell which group the Node belongs to.
 			r.poller.readAllSoon()
 		}
 		return
 	}
-	// Only these can lead to a change in the cloud, and so need a new reading of it. Our own labels do not.
+	// Read the cloud again only for an event that can lead to a change there. Our own labels cannot.
 	concernsCloud := cameOrWent || node.Usable(before) != node.Usable(after) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
 		before.Annotations[v1alpha1.RetireAnnotation] != after.Annotations[v1alpha1.RetireAnnotation]
 	if concernsCloud {
@@ -130,7 +130,7 @@ func (r *reconciler) prepare(ctx context.Context, p *pass, o *nodegroup.Observat
 	if err := p.Managed(ctx); err != nil {
 		return err
 	}
-	if plan.Hold {
+	if plan.AddFinalizer {
 		if err := p.AddFinalizer(ctx); err != nil {
 			return err
 		}

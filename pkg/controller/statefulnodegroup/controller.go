@@ -71,7 +71,7 @@ func (r *reconciler) others(ctx context.Context) ([]*v1alpha1.StatefulNodeGroup,
 	return stored.List[v1alpha1.StatefulNodeGroup](ctx, r.Live)
 }
 
-// run observes, plans, acts and reports. The observation is nil if it could not look.
+// run observes, plans, acts and reports. The observation is nil if the group could not be read.
 func (r *reconciler) run(ctx context.Context, p *pass, backups *backups) (stateful.Report, *stateful.Observation) {
 	around, err := r.Surroundings(ctx, p.Inputs)
 	others, othersErr := r.others(ctx)
@@ -101,7 +101,7 @@ func (r *reconciler) run(ctx context.Context, p *pass, backups *backups) (statef
 
 // prepare writes what must be on the group before the cloud is changed.
 func (r *reconciler) prepare(ctx context.Context, p *pass, o *stateful.Observation, plan stateful.Plan) error {
-	if err := p.Managed(ctx); err != nil || !plan.Hold {
+	if err := p.Managed(ctx); err != nil || !plan.AddFinalizer {
 		return err
 	}
 	if err := p.AddFinalizer(ctx); err != nil || !o.Claimed() {

@@ -58,8 +58,8 @@ func (cfg Config) blueprint(name, owner string, machine v1alpha1.AWSMachine, sub
 	}
 }
 
-// owns tells whether an Auto Scaling group of the blueprint's name is ours. One whose owner tag was removed by hand still
-// has our list of the tags that we wrote.
+// owns tells whether an Auto Scaling group of the blueprint's name is ours. A group whose owner tag was removed by hand still has
+// our list of the tags that we wrote.
 func (b *blueprint) owns(current tags) bool {
 	return current[ownerTag] == b.owner || !current.has(ownerTag) && current.has(ledgerTag)
 }

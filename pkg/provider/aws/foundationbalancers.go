@@ -22,7 +22,7 @@ const (
 )
 
 var targetGroupAttributes = tags{
-	// Or a master could not reach itself.
+	// With the client's address preserved, a master could not reach itself through the load balancer.
 	"preserve_client_ip.enabled": "false",
 	// A master's successor waits this long, and watches on the old one would hang.
 	"deregistration_delay.timeout_seconds":                "10",

@@ -208,7 +208,7 @@ func (f *foundation) checkGroups(ctx context.Context, found *findings, survey *p
 	exists := func(b *blueprint) bool { return inv.groups[b.name] != nil && b.owns(tagsOfGroup(inv.groups[b.name])) }
 	members, workers := blueprints[:len(spec.Spec.Members)], blueprints[len(spec.Spec.Members):]
 	for _, b := range members {
-		// One whose owner tag was removed by hand is found only by its name.
+		// A group whose owner tag was removed by hand is found only by its name.
 		if exists(b) && !tagsOfGroup(inv.groups[b.name]).has(ownerTag) {
 			masters = append(masters, inv.groups[b.name])
 		}

@@ -149,7 +149,7 @@ func (f *foundation) ensureRole(ctx context.Context, gate provider.Gate, p part)
 	}
 	return gate("add role "+name+" to its instance profile", func() error {
 		input := &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &profile, RoleName: &name}
-		// That is the answer if the role is there already, but not listed yet.
+		// IAM answers LimitExceeded if the role is in the profile already, but not listed yet.
 		return catchingUpOn(errorOf(f.iam.AddRoleToInstanceProfile(ctx, input)), "LimitExceeded")
 	})
 }

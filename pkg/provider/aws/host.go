@@ -75,23 +75,23 @@ func HostOf(session aws.Config, instanceID string) *Host {
 }
 
 // Find implements stateful.Host.
-func (h *Host) Find(ctx context.Context) (*stateful.Seat, error) {
+func (h *Host) Find(ctx context.Context) (*stateful.Assignment, error) {
 	self, err := h.describeSelf(ctx)
 	if err != nil {
 		return nil, err
 	}
-	seat, _, err := h.find(ctx, self)
-	return seat, err
+	assigned, _, err := h.find(ctx, self)
+	return assigned, err
 }
 
 // Claim implements stateful.Host. The interface is the lock: EC2 gives it to one instance, and only that one
 // goes on to the volume, so two that race never end up with one each.
-func (h *Host) Claim(ctx context.Context) (*stateful.Seat, error) {
+func (h *Host) Claim(ctx context.Context) (*stateful.Assignment, error) {
 	self, err := h.describeSelf(ctx)
 	if err != nil {
 		return nil, err
 	}
-	seat, own, err := h.find(ctx, self)
+	assigned, own, err := h.find(ctx, self)
 	if err != nil {
 		return nil, err
 	}
@@ -100,19 +100,20 @@ func (h *Host) Claim(ctx context.Context) (*stateful.Seat, error) {
 		return nil, err
 	}
 	has := tagsOf(volume.Tags)
-	seat.VolumeID, seat.XenDevice = *volume.VolumeId, strings.Replace(aws.ToString(volume.Attachments[0].Device), "/dev/sd", "/dev/xvd", 1)
+	assigned.VolumeID = *volume.VolumeId
+	assigned.XenDevice = strings.Replace(aws.ToString(volume.Attachments[0].Device), "/dev/sd", "/dev/xvd", 1)
 	// A snapshot's tags may have been copied along with it.
 	fresh := aws.ToString(volume.SnapshotId) == ""
-	seat.Blank, seat.Founder = fresh && has.has(blankTag), fresh && has.has(founderTag)
-	seat.Drill = has.has(drillTag)
+	assigned.Blank, assigned.Founder = fresh && has.has(blankTag), fresh && has.has(founderTag)
+	assigned.Drill = has.has(drillTag)
 	if fresh && has.has(restoringTag) {
-		seat.RestoreID = has[restoreTag]
+		assigned.RestoreID = has[restoreTag]
 	}
-	seat.Serial = strings.Replace(seat.VolumeID, "-", "", 1)
-	return seat, nil
+	assigned.Serial = strings.Replace(assigned.VolumeID, "-", "", 1)
+	return assigned, nil
 }
 
-func (h *Host) find(ctx context.Context, self *ec2types.Instance) (*stateful.Seat, *member, error) {
+func (h *Host) find(ctx context.Context, self *ec2types.Instance) (*stateful.Assignment, *member, error) {
 	owner := tagsOf(self.Tags)[ownerTag]
 	parts := strings.Split(owner, "/")
 	if owner == "" {
@@ -121,18 +122,18 @@ func (h *Host) find(ctx context.Context, self *ec2types.Instance) (*stateful.Sea
 	} else if len(parts) != 4 || parts[1] != statefulKind {
 		return nil, nil, fault.Invalid("NotAMember", "instance %s belongs to %s, which is no member of a StatefulNodeGroup", h.instanceID, owner)
 	}
-	seat := &stateful.Seat{
+	assigned := &stateful.Assignment{
 		Cluster: parts[0], Group: parts[2], Name: stateful.EtcdName(parts[2], parts[3]), NodeName: aws.ToString(self.PrivateDnsName),
 		ProviderID:     "aws:///" + aws.ToString(self.Placement.AvailabilityZone) + "/" + h.instanceID,
 		PrimaryAddress: parseAddress(aws.ToString(self.PrivateIpAddress)),
 	}
-	own, err := h.findOwn(ctx, seat, strings.Join(parts[:3], "/"), owner)
+	own, err := h.findOwn(ctx, assigned, strings.Join(parts[:3], "/"), owner)
 	if err != nil {
 		return nil, nil, err
 	}
-	seat.MAC = aws.ToString(own.nic().MacAddress)
-	seat.Address, seat.Gateway, err = h.addressOf(ctx, own.nic())
-	return seat, own, err
+	assigned.MAC = aws.ToString(own.nic().MacAddress)
+	assigned.Address, assigned.Gateway, err = h.addressOf(ctx, own.nic())
+	return assigned, own, err
 }
 
 func (h *Host) describeSelf(ctx context.Context) (*ec2types.Instance, error) {
@@ -146,8 +147,8 @@ func (h *Host) describeSelf(ctx context.Context) (*ec2types.Instance, error) {
 	return &out.Reservations[0].Instances[0], nil
 }
 
-// findOwn returns the member with its interface and its bound volume, and tells the seat of the others.
-func (h *Host) findOwn(ctx context.Context, seat *stateful.Seat, group, owner string) (*member, error) {
+// findOwn returns the member with its interface and its bound volume, and notes the other members in assigned.
+func (h *Host) findOwn(ctx context.Context, assigned *stateful.Assignment, group, owner string) (*member, error) {
 	volumes, interfaces, err := h.describe(ctx, group)
 	if err != nil {
 		return nil, err
@@ -157,7 +158,7 @@ func (h *Host) findOwn(ctx context.Context, seat *stateful.Seat, group, owner st
 		if tagsOf(nic.TagSet)[ownerTag] == owner {
 			own.interfaces = append(own.interfaces, &interfaces[i])
 		} else {
-			seat.Peers = append(seat.Peers, parseAddress(aws.ToString(nic.PrivateIpAddress)))
+			assigned.Peers = append(assigned.Peers, parseAddress(aws.ToString(nic.PrivateIpAddress)))
 		}
 	}
 	for i, volume := range volumes {
@@ -167,7 +168,7 @@ func (h *Host) findOwn(ctx context.Context, seat *stateful.Seat, group, owner st
 			return nil, fault.Invalid("SecondVolume", "instance %s has volume %s of %s, and one machine must not hold two members: terminate it",
 				h.instanceID, *volume.VolumeId, has[ownerTag])
 		} else if has.has(founderTag) && aws.ToString(volume.SnapshotId) == "" {
-			seat.AwaitsFounder = has[ownerTag]
+			assigned.AwaitsFounder = has[ownerTag]
 		}
 	}
 	switch bound := own.recorded(volumeTag); {
@@ -181,7 +182,7 @@ func (h *Host) findOwn(ctx context.Context, seat *stateful.Seat, group, owner st
 	restore := tagsOf(own.volume().Tags)[restoreTag]
 	for _, volume := range volumes {
 		if has := tagsOf(volume.Tags); restore != "" && has[restoreTag] == restore && !has.has(restoringTag) && has[ownerTag] != owner {
-			seat.Restored = append(seat.Restored, stateful.EtcdName(seat.Group, path.Base(has[ownerTag])))
+			assigned.Restored = append(assigned.Restored, stateful.EtcdName(assigned.Group, path.Base(has[ownerTag])))
 		}
 	}
 	return own, nil
@@ -233,23 +234,23 @@ func (h *Host) addressOf(ctx context.Context, nic *ec2types.NetworkInterface) (a
 }
 
 // MarkFormatted implements stateful.Host.
-func (h *Host) MarkFormatted(ctx context.Context, seat *stateful.Seat) error {
-	return h.untag(ctx, seat, blankTag)
+func (h *Host) MarkFormatted(ctx context.Context, assigned *stateful.Assignment) error {
+	return h.untag(ctx, assigned, blankTag)
 }
 
 // MarkFounded implements stateful.Host.
-func (h *Host) MarkFounded(ctx context.Context, seat *stateful.Seat) error {
-	return h.untag(ctx, seat, founderTag)
+func (h *Host) MarkFounded(ctx context.Context, assigned *stateful.Assignment) error {
+	return h.untag(ctx, assigned, founderTag)
 }
 
 // MarkRestored implements stateful.Host.
-func (h *Host) MarkRestored(ctx context.Context, seat *stateful.Seat) error {
-	return h.untag(ctx, seat, restoringTag)
+func (h *Host) MarkRestored(ctx context.Context, assigned *stateful.Assignment) error {
+	return h.untag(ctx, assigned, restoringTag)
 }
 
 // Order implements stateful.Host.
-func (h *Host) Order(ctx context.Context, seat *stateful.Seat) (*stateful.Order, error) {
-	name := orderName(seat.Cluster, seat.Group)
+func (h *Host) Order(ctx context.Context, assigned *stateful.Assignment) (*stateful.Order, error) {
+	name := orderName(assigned.Cluster, assigned.Group)
 	text, err := h.Secret(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("reading the order of `etcd restore`: %w", err)
@@ -257,8 +258,8 @@ func (h *Host) Order(ctx context.Context, seat *stateful.Seat) (*stateful.Order,
 	return parseOrder(name, text)
 }
 
-func (h *Host) untag(ctx context.Context, seat *stateful.Seat, key string) error {
-	return errorOf(h.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{seat.VolumeID}, Tags: []ec2types.Tag{{Key: &key}}}))
+func (h *Host) untag(ctx context.Context, assigned *stateful.Assignment, key string) error {
+	return errorOf(h.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{assigned.VolumeID}, Tags: []ec2types.Tag{{Key: &key}}}))
 }
 
 // Secret implements stateful.Host.

@@ -27,13 +27,13 @@ func (f *memberFixture) host(owner string) *Host {
 }
 
 // claim tries for as long as a machine that nobody holds up needs.
-func (f *memberFixture) claim(h *Host) (seat *stateful.Seat, err error) {
+func (f *memberFixture) claim(h *Host) (assigned *stateful.Assignment, err error) {
 	for range 3 {
-		if seat, err = h.Claim(f.Context()); err == nil {
+		if assigned, err = h.Claim(f.Context()); err == nil {
 			break
 		}
 	}
-	return seat, err
+	return assigned, err
 }
 
 func TestOfTwoInstancesThatRaceOneGetsBothAndTheOtherWaitsUntilItIsGone(t *testing.T) {
@@ -68,7 +68,7 @@ func TestOfTwoInstancesThatRaceOneGetsBothAndTheOtherWaitsUntilItIsGone(t *testi
 
 	first := must.Get(f.claim(winner))
 	if !first.Blank || !first.Founder || first.Name != "race-a" || first.Gateway.String() != "10.0.0.1" || first.Address.Bits() != 20 {
-		t.Errorf("the first seat is %+v", first)
+		t.Errorf("the first assignment is %+v", first)
 	}
 	must.Do(winner.MarkFormatted(t.Context(), first))
 	must.Get(sim.EC2.TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{winner.instanceID}}))
@@ -93,9 +93,10 @@ func TestAnInstanceTakesOnlyItsOwnMembersVolumeAndNeverASecond(t *testing.T) {
 	}
 	f.apply()
 	members, h := f.state().Members, f.host("StatefulNodeGroup/one/b")
-	seat := must.Get(f.claim(h))
-	if seat.VolumeID != members[1].VolumeID || seat.Founder || seat.AwaitsFounder != "test/StatefulNodeGroup/one/a" || len(seat.Peers) != 2 {
-		t.Errorf("member b got %+v", seat)
+	assigned := must.Get(f.claim(h))
+	if assigned.VolumeID != members[1].VolumeID || assigned.Founder ||
+		assigned.AwaitsFounder != "test/StatefulNodeGroup/one/a" || len(assigned.Peers) != 2 {
+		t.Errorf("member b got %+v", assigned)
 	}
 	must.Get(sim.EC2.CreateTags(t.Context(), &ec2.CreateTagsInput{Resources: []string{h.instanceID}, Tags: tags{ownerTag: "test/StatefulNodeGroup/one/c"}.forEC2()}))
 	if _, err := f.claim(h); err == nil || fault.From(err, "").Reason != "SecondVolume" {

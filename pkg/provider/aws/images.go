@@ -127,7 +127,7 @@ func (c *Client) readParameters(ctx context.Context, inv *inventory, names []str
 	for _, name := range names {
 		switch {
 		case provider.Refused(err) && len(names) > 1:
-			// One that is denied fails the call.
+			// Read each parameter by itself, since one that is denied fails the whole call.
 			if err := c.readParameters(ctx, inv, []string{name}); err != nil {
 				return err
 			}

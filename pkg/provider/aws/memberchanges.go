@@ -192,7 +192,7 @@ func (g *statefulGroup) ReplaceVolume(ctx context.Context, gate provider.Gate, n
 }
 
 // Delete leaves the volume for last. While it is there, the member is still found and its address known.
-func (g *statefulGroup) Delete(ctx context.Context, gate provider.Gate, name string, fate stateful.VolumeFate) (gone bool, err error) {
+func (g *statefulGroup) Delete(ctx context.Context, gate provider.Gate, name string, policy stateful.ReclaimPolicy) (gone bool, err error) {
 	m := g.members[name]
 	ran := false
 	watched := func(description string, change func() error) error {
@@ -203,7 +203,7 @@ func (g *statefulGroup) Delete(ctx context.Context, gate provider.Gate, name str
 	if err != nil || ran || m.group != nil && deleting(m.group) {
 		return false, err
 	}
-	if fate == stateful.KeepVolume && m.volume() != nil {
+	if policy == stateful.KeepVolume && m.volume() != nil {
 		return gone, g.keepAddress(ctx, gate, m)
 	}
 	for _, nic := range m.interfaces {
@@ -217,13 +217,13 @@ func (g *statefulGroup) Delete(ctx context.Context, gate provider.Gate, name str
 			return false, catchingUpOn(err, "InvalidNetworkInterface.InUse", "InvalidParameterValue", "InvalidNetworkInterfaceID.NotFound")
 		}
 	}
-	if fate == stateful.KeepVolume {
+	if policy == stateful.KeepVolume {
 		return gone, nil
 	}
 	for _, volume := range m.volumes {
 		// A copy that someone restored from a snapshot has our tags too, but is theirs.
 		gone = false
-		if fate == stateful.RetireVolume || aws.ToString(volume.SnapshotId) != "" && volume != m.volume() {
+		if policy == stateful.RetireVolume || aws.ToString(volume.SnapshotId) != "" && volume != m.volume() {
 			err = g.retire(ctx, gate, volume)
 		} else {
 			err = gate("delete volume "+*volume.VolumeId+" and its data", func() error {

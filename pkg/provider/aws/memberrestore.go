@@ -141,7 +141,7 @@ func (c *Client) HoldOtherGroups(ctx context.Context, gate provider.Gate, ours c
 		held := record.Claim.Restored == restoreID
 		record.Claim.Restored = restoreID
 		wanted := merged(tagsOfGroup(group).written(), recordTags(record))
-		// Only once the claim shows, or an operator that still runs would put these back.
+		// Remove the discovery tags only once the claim shows, or an operator that still runs would put them back.
 		if held {
 			maps.DeleteFunc(wanted, func(key, _ string) bool { return c.config.discoveryTags(record.Claim).has(key) })
 		}

@@ -69,10 +69,11 @@ func (f *memberFixture) apply() []string {
 	return nil
 }
 
-func (f *memberFixture) delete(name string, fate stateful.VolumeFate) {
+func (f *memberFixture) delete(name string, policy stateful.ReclaimPolicy) {
 	for range 6 {
 		group, state := f.look()
-		if !slices.ContainsFunc(state.Members, func(m stateful.Member) bool { return m.Name == name }) || must.Get(group.Delete(f.Context(), f.gate, name, fate)) {
+		if !slices.ContainsFunc(state.Members, func(m stateful.Member) bool { return m.Name == name }) ||
+			must.Get(group.Delete(f.Context(), f.gate, name, policy)) {
 			return
 		}
 	}
@@ -281,7 +282,8 @@ func TestControlPlaneMembersRegisterOnlyWithTargetGroupsThatTheyCanReachThemselv
 		must.Get(sim.CreateTargetGroup(t.Context(), network, "addresses", "ip", false)):       {"TargetGroupUnusable", "of type ip"},
 		strings.Replace(good, "/good/", "/gone/", 1):                                          {"TargetGroupUnusable", "correct the ARN"},
 	} {
-		if f.spec.Spec.AWS.TargetGroupARNs = []string{good, arn}; !hasFault(f.state().Problems, want[0], want[1]) {
+		f.spec.Spec.AWS.TargetGroupARNs = []string{good, arn}
+		if !hasFault(f.state().Problems, want[0], want[1]) {
 			t.Errorf("want %v, got %v", want, f.state().Problems)
 		}
 	}

@@ -21,7 +21,7 @@ func (g *nodeGroup) Apply(ctx context.Context, gate provider.Gate, settings prov
 		changed = true
 		return gate(description, change)
 	}
-	// First, and whatever becomes of the rest: these machines have traffic.
+	// Keep the detached machines serving first, even if the rest fails, since they have traffic.
 	servingErr := g.keepServing(ctx, watched, without(g.detached, settings.Departing))
 	err := cmp.Or(g.apply(ctx, watched, settings), servingErr)
 	if changed || err != nil {

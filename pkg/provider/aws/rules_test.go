@@ -58,7 +58,7 @@ func (f *memberFixture) settle() error {
 }
 
 // boot has the member's own instance take its address and volume.
-func (f *memberFixture) boot(member int) (*stateful.Seat, error) {
+func (f *memberFixture) boot(member int) (*stateful.Assignment, error) {
 	return f.claim(HostOf(sim.Config(sim.MemberKey("test", f.spec.Name)), f.state().Members[member].Instance.ID))
 }
 
@@ -75,8 +75,8 @@ func TestMembersAreMadeAndBootInALargeAccount(t *testing.T) {
 	sim.SetPageSize(2)
 	defer sim.SetPageSize(0)
 	f.apply()
-	if seat := must.Get(f.boot(2)); len(seat.Peers) != 2 {
-		t.Errorf("member c got %+v", seat)
+	if assigned := must.Get(f.boot(2)); len(assigned.Peers) != 2 {
+		t.Errorf("member c got %+v", assigned)
 	}
 }
 

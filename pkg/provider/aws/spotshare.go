@@ -81,7 +81,7 @@ func mixOf(machines []instance, capacity int32, policy share) mix {
 			m.onDemand++
 		}
 	}
-	// Those that cannot be told yet are taken to be as the policy asks.
+	// Assume that instances whose purchase option is not known yet follow the policy.
 	guess := min(max(policy.of(capacity)-m.onDemand, 0), unknown)
 	m.onDemand, m.spot = m.onDemand+guess, m.spot+unknown-guess
 	return m

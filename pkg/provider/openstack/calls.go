@@ -94,7 +94,7 @@ func (c *connection) observe(ctx context.Context, action string, do func(context
 		failure := explain(action, err)
 		failure.Message = fault.Secrets{c.account.Login.Password, c.account.Login.ApplicationCredentialSecret}.Redact(failure.Message)
 		err = &fault.Caused{Fault: failure, Cause: err}
-		// That something is gone is an answer like any other.
+		// A 404 is not counted as a failure, since it is a valid answer.
 		if !notFound(err) {
 			reason = failure.Reason
 		}

@@ -64,7 +64,7 @@ func (g *group) request(l *ledger, now time.Time) (_ machine, due bool) {
 		l.Machines = slices.Delete(l.Machines, i, i+1)
 	}
 	for ; name == "" || slices.ContainsFunc(l.Machines, func(m machine) bool { return m.Name == name }); l.Launches++ {
-		// It is a host name and a Node's, so it has at most 63 characters. Two runs of provision come to the same.
+		// The name is also the host's and the Node's, so it has at most 63 characters. Two runs of provision derive the same one.
 		name = fmt.Sprintf("%.54s-%.8s", hostName(g.state.CloudName), cluster.Digest(fmt.Sprint(g.owner, l.Object, l.Revision, l.Launches)))
 	}
 	m := machine{Name: name, Zone: l.nextZone(open), AskedAt: now}
