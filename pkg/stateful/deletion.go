@@ -34,8 +34,8 @@ func (o *Observation) planDeletion() (plan Plan) {
 		return o.withStep(plan, step)
 	}
 	plan.Wait = fault.New(reasonDeleting, "%s", step.Message)
-	// If etcd does not answer, go on only once the status says Deleting. That write proves that this cluster's own etcd works, and
-	// so is another one.
+	// If the members' etcd does not answer, go on only once the status says Deleting. That write proves that this cluster's own
+	// etcd works, so the cluster is not stored in the members.
 	progress := meta.FindStatusCondition(o.Group.Status.Conditions, v1alpha1.ConditionProgressing)
 	if o.EtcdFault == nil || progress != nil && progress.Reason == reasonDeleting {
 		plan.Drain, plan.DeleteAll = o.nodesOf(o.Members...), true
