@@ -112,6 +112,8 @@ func TestAnExistingGroupOutlivesItsNodeGroup(t *testing.T) {
 	w.put(group)
 	w.start()
 	w.settles(group, 1)
+	// The Node that went never got the group's label, so settles does not wait for it.
+	w.eventually(func() error { return expect(len(w.nodes("")) == 1, "the terminated machine still has its Node") })
 
 	must.Succeed(w, local.Client.Delete(t.Context(), group))
 	w.eventually(func() error { return w.absent(group) })
