@@ -38,6 +38,8 @@ type nodeGroup struct {
 	// capacity and detached are as observed, and as changed by us since.
 	capacity int32
 	detached []string
+	// departing are the machines that the last Apply was told are being drained.
+	departing []string
 }
 
 func (c *Client) nodeGroup(spec *v1alpha1.NodeGroup) *nodeGroup {

@@ -21,8 +21,9 @@ func (g *nodeGroup) Apply(ctx context.Context, gate provider.Gate, settings prov
 		changed = true
 		return gate(description, change)
 	}
+	g.departing = settings.Departing
 	// Keep the detached machines serving first, even if the rest fails, since they have traffic.
-	servingErr := g.keepServing(ctx, watched, without(g.detached, settings.Departing))
+	servingErr := g.keepServing(ctx, watched, without(g.detached, g.departing))
 	err := cmp.Or(g.apply(ctx, watched, settings), servingErr)
 	if changed || err != nil {
 		g.outdate()

@@ -58,17 +58,18 @@ func (s share) capacityTypes() []string {
 type mix struct {
 	capacity, onDemand, spot int32
 	policy                   share
-	// surplus is true if there are more than the capacity. The newest are then left out, since they go first.
+	// surplus is true if there are more than the capacity. Those that are departing are then left out, or else the newest.
 	surplus bool
 }
 
 // endOfTime stands for the launch of a machine that EC2 cannot describe yet.
 var endOfTime = time.Unix(math.MaxInt32<<8, 0)
 
-func mixOf(machines []instance, capacity int32, policy share) mix {
+func mixOf(machines []instance, capacity int32, policy share, departing ...string) mix {
 	attached := slices.DeleteFunc(slices.Clone(machines), func(i instance) bool { return i.Surge != nil })
 	slices.SortStableFunc(attached, func(a, b instance) int {
-		return cmp.Or(a.LaunchedAt, endOfTime).Compare(cmp.Or(b.LaunchedAt, endOfTime))
+		return cmp.Or(cmp.Compare(slices.Index(departing, a.ID), slices.Index(departing, b.ID)),
+			cmp.Or(a.LaunchedAt, endOfTime).Compare(cmp.Or(b.LaunchedAt, endOfTime)))
 	})
 	m, unknown := mix{capacity: capacity, policy: policy, surplus: len(attached) > int(capacity)}, int32(0)
 	for _, machine := range attached[:min(len(attached), int(capacity))] {
@@ -112,7 +113,7 @@ func (g *nodeGroup) nextShare(wanted share, capacity int32, leaving []string) sh
 		return wanted
 	}
 	staying := slices.DeleteFunc(g.inventory.machinesOf(g.name, g.owner), func(i instance) bool { return slices.Contains(leaving, i.ID) })
-	return mixOf(staying, capacity, shareOf(g.observed)).next(wanted)
+	return mixOf(staying, capacity, shareOf(g.observed), g.departing...).next(wanted)
 }
 
 // moveShare comes just before the machines are detached, so that their successors are of the wanted kind. Should AWS

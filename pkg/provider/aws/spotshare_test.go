@@ -8,6 +8,7 @@ import (
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/provider"
+	"github.com/cluster-cloud/cluster-cloud-operator/test/must"
 )
 
 // The model surges some machines of the wrong kind at a time, and launches successors by the policy, as AWS does.
@@ -58,6 +59,32 @@ func TestAnyChangeOfShareEndsWithTheFewestReplacementsAndLeavesAWSNothingToDo(t 
 			fail(fmt.Sprint(launched, " were launched"))
 		}
 	}
+}
+
+func TestThePolicyFollowsTheMachinesThatStayWhicheverOneGoes(t *testing.T) {
+	f := newFixture(t, "upset", 1, 3)
+	f.spec.Spec.AWS.Spot = &v1alpha1.AWSSpot{OnDemandBase: 1}
+	f.apply(script)
+	f.setCapacity(3)
+	f.apply(script)
+	machines := f.observe(script).State().Instances
+	f.setCapacity(2)
+	if len(machines) != 3 {
+		t.Fatalf("the machines are %+v", machines)
+	}
+	for _, departing := range machines {
+		settings := f.settings(script)
+		settings.Departing = []string{departing.ID}
+		must.Do(f.observe(script).Apply(t.Context(), f.gate, settings))
+		onDemand := int32(0)
+		if departing.Spot {
+			onDemand = 1
+		}
+		if got := shareOf(f.described()).of(2); got != onDemand {
+			t.Errorf("%d On-Demand machines stay, and AWS is told to have %d", onDemand, got)
+		}
+	}
+	f.delete()
 }
 
 func TestTheOnDemandBaseFollowsTheMaximumAsAWSDemands(t *testing.T) {
