@@ -3,6 +3,7 @@ package nodegroups
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cluster-cloud/cluster-cloud-operator/pkg/apis/v1alpha1"
 	"github.com/cluster-cloud/cluster-cloud-operator/test/awssim"
@@ -141,6 +143,55 @@ func TestADrainWaitsForProtectedPodsUntilTheAdminAllowsIt(t *testing.T) {
 	w.becomes(group, "Progressing", "DrainBlocked", "safe-to-evict=false")
 	edit(w, group, func(g *v1alpha1.NodeGroup) { g.Spec.Drain.EvictProtectedPods = true })
 	w.settles(group, 0)
+}
+
+func TestANodeLeavesTheLoadBalancersAfterItsPodsAndBeforeItsMachine(t *testing.T) {
+	w := newWorld(t, openShift)
+	group := w.fixedGroup("workers", 2)
+	w.runs(group)
+	_, budget := w.workload(1, 0, nil)
+	var pods corev1.PodList
+	must.Succeed(w, local.Client.List(t.Context(), &pods, client.MatchingLabels{"app": w.ClusterID}))
+	busy := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pods.Items[0].Spec.NodeName}}
+	excluded := func() (values []string) {
+		for _, node := range w.nodes("") {
+			if value, has := node.Labels[corev1.LabelNodeExcludeBalancers]; has {
+				values = append(values, value)
+			}
+		}
+		return values
+	}
+	for _, idle := range slices.DeleteFunc(w.nodes(""), func(n corev1.Node) bool { return n.Name == busy.Name }) {
+		edit(w, &idle, func(n *corev1.Node) { n.Labels[corev1.LabelNodeExcludeBalancers] = "theirs" })
+	}
+	resize := func(size int32) { edit(w, group, func(g *v1alpha1.NodeGroup) { g.Spec.Size = &size }) }
+	// AWS refuses every termination, so that the drains can be called off at their very end.
+	var terminations atomic.Int32
+	defer sim.Intercept(func(call awssim.Call, serve func() awssim.Reply) awssim.Reply {
+		if !terminates(call) {
+			return serve()
+		}
+		for _, node := range w.nodes("") {
+			if slices.Contains(call.InstanceIDs(), instanceOf(node)) && node.Labels[corev1.LabelNodeExcludeBalancers] == "" {
+				w.Errorf("Node %s is terminated while it is in the load balancers", node.Name)
+			}
+		}
+		terminations.Add(1)
+		return call.Error(400, "ValidationError", "Not now.")
+	})()
+
+	resize(0)
+	w.eventually(func() error { return expect(terminations.Load() > 1, "the idle Node is not drained") })
+	if got := excluded(); len(w.cordoned()) != 2 || !slices.Equal(got, []string{"theirs"}) {
+		t.Fatalf("while a pod still serves, %d Nodes are cordoned and the labels are %q", len(w.cordoned()), got)
+	}
+	w.allow(budget, 1)
+	w.eventually(func() error { return expect(len(excluded()) == 2, "the labels are %q", excluded()) })
+	resize(2)
+	w.eventually(func() error { return expect(len(w.cordoned()) == 0, "the drains are not called off") })
+	if got := excluded(); !slices.Equal(got, []string{"theirs"}) {
+		t.Errorf("after the drains were called off, the labels are %q", got)
+	}
 }
 
 func TestPodsThatTolerateTheCordonDoNotHoldADrainForEver(t *testing.T) {

@@ -26,6 +26,8 @@ const (
 	cordonedByUs, cordonedByOther = "cordoned", "already-cordoned"
 	// sinceAnnotation is when the drain began.
 	sinceAnnotation = "clustercloud.io/draining-since"
+	// excludedByUs is our value of the label that keeps a Node out of the CCM's load balancers. Any value but false does that.
+	excludedByUs = "clustercloud.io"
 
 	// ReasonDraining is for a drain that waits for pods to end.
 	ReasonDraining = "Draining"
@@ -80,6 +82,10 @@ func (d Drainer) Drain(ctx context.Context, name string, settings v1alpha1.Drain
 		}
 	}
 	pods, err := podsToLeave(ctx, d.Live, node, settings, now)
+	// Not while it has pods: with externalTrafficPolicy Local, a Node whose drain is blocked may be all that serves.
+	if _, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]; err == nil && len(pods) == 0 && !labelled {
+		return draining, d.excludeFromBalancers(ctx, node)
+	}
 	// Never empty in the step that cordons: the scheduler may be binding a pod right now.
 	if err != nil || len(pods) == 0 && justCordoned {
 		return draining, err
@@ -131,14 +137,28 @@ func (d Drainer) cordon(ctx context.Context, node *corev1.Node, now time.Time) e
 	})
 }
 
-// Cancel gives a Node back to the scheduler if its drain had begun, unless someone else had cordoned it.
+// excludeFromBalancers acts before the machine ends. The CCM would otherwise keep it as a target until its Node is deleted,
+// and on AWS would fail to add other targets meanwhile.
+func (d Drainer) excludeFromBalancers(ctx context.Context, node *corev1.Node) error {
+	before := node.DeepCopy()
+	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, excludedByUs)
+	return d.Gate("take Node "+node.Name+" out of the load balancers", func() error {
+		return group.AsStale(d.Client.Patch(ctx, node.DeepCopy(), client.MergeFrom(before)))
+	})
+}
+
+// Cancel gives a Node back to the scheduler and the load balancers if its drain had begun. Someone else's cordon or label stays.
 func (d Drainer) Cancel(ctx context.Context, node *corev1.Node) error {
 	if !Begun(node) {
 		return nil
 	}
+	labels := "{}"
+	if node.Labels[corev1.LabelNodeExcludeBalancers] == excludedByUs {
+		labels = fmt.Sprintf("{%q:null}", corev1.LabelNodeExcludeBalancers)
+	}
 	// A computed patch would null the whole map, and with it the annotations that a cache has left out.
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:null,%q:null}},"spec":{"unschedulable":%t}}`,
-		node.ResourceVersion, Annotation, sinceAnnotation, CordonedByOther(node))
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"labels":%s,"annotations":{%q:null,%q:null}},"spec":{"unschedulable":%t}}`,
+		node.ResourceVersion, labels, Annotation, sinceAnnotation, CordonedByOther(node))
 	return d.Gate("stop draining Node "+node.Name, func() error {
 		return group.AsStale(d.Client.Patch(ctx, node.DeepCopy(), client.RawPatch(types.MergePatchType, patch)))
 	})
